@@ -1,15 +1,14 @@
 package fuel
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/daytwo/daytwo/hooks"
@@ -20,6 +19,9 @@ import (
 type executor struct {
 	*site
 	Options
+
+	mu     sync.Mutex
+	copies map[copySource]*sharedRead
 }
 
 // A call is one step being performed.
@@ -31,10 +33,7 @@ type call struct {
 	output *capture.Output
 }
 
-const (
-	setUpTimeout = 30 * time.Minute
-	maxCopySize  = 64 << 20
-)
+const setUpTimeout = 30 * time.Minute
 
 func (x *executor) perform(ctx context.Context, s Step, r Result) Result {
 	c := call{x, s.job, ctx, s.node, &capture.Output{Limit: 8 << 10}}
@@ -155,92 +154,4 @@ func (c call) puppet() error {
 puppet apply --detailed-exitcodes --color=false --modulepath %s --basemodulepath %[1]s "$@" %s
 code=$?
 [ $code = 2 ] || exit $code`, strings.Join(modules, ":"), c.word(c.manifest)), nil)
-}
-
-// write replaces a file whole, and only once all of it has arrived.
-func (c call) write(file string, data []byte, p parameters) error {
-	script := fmt.Sprintf(`set -e
-file=%s
-[ ! -L "$file" ] || [ -n "$root" ] || file=$(readlink -f "$file")
-[ ! -d "$file" ] || { echo "$file is a folder" >&2; exit 1; }
-[ -d "${file%%/*}/" ] || mkdir -p -m %s "${file%%/*}"
-(umask 077; cat >"$file.new.$$")
-[ $(($(wc -c <"$file.new.$$"))) = %d ]
-chmod %s "$file.new.$$"
-`, c.word(file), p.dirMode, len(data), p.fileMode)
-	if p.owner != "" {
-		script += `[ -n "$root" ] || chown -- ` + shell.Quote(p.owner) + ` "$file.new.$$"` + "\n"
-	}
-	return c.run(script+`mv -f "$file.new.$$" "$file"`, bytes.NewReader(data))
-}
-
-func (c call) read(node int, script string) ([]byte, error) {
-	var data bytes.Buffer
-	err := c.runOn(node, script, nil, &boundedWriter{&data, maxCopySize})
-	return data.Bytes(), err
-}
-
-type boundedWriter struct {
-	io.Writer
-	left int
-}
-
-func (w *boundedWriter) Write(data []byte) (int, error) {
-	if w.left -= len(data); w.left < 0 {
-		return 0, fmt.Errorf("the file is larger than the limit of %d MiB", maxCopySize>>20)
-	}
-	return w.Writer.Write(data)
-}
-
-func (c call) copyFiles() error {
-	for _, t := range c.transfers {
-		data, err := c.read(len(c.Nodes), "cat "+c.word(t.src))
-		if err != nil {
-			return fmt.Errorf("reading %s on the master: %v", t.src, err.Error()) // Nothing has been written, so it is no ErrLost.
-		}
-		if err := c.write(t.dst, data, c.parameters); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// sync lets the shell expand the source, as real plugins expect. A list of it must succeed before anything is deleted.
-func (c call) sync() error {
-	t := c.transfers[0]
-	src := `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(t.src) + `"`
-	if path.IsAbs(t.src) {
-		src = `"$root"` + src
-	}
-	if c.absolute(t.dst) == "/" {
-		return errors.New("a sync onto / would delete the node's files")
-	}
-	return c.run(c.enter()+fmt.Sprintf("rsync --list-only -- %s >/dev/null && mkdir -p %s && rsync -c -r --delete -l -- %[1]s %[2]s/", src, c.word(t.dst)), nil)
-}
-
-const bootIDFile = "/proc/sys/kernel/random/boot_id"
-
-func (c call) reboot() error {
-	// A stand-in says so, whichever transport made it one.
-	const identify = `if [ -n "$root" ]; then echo stand-in; else cat ` + bootIDFile + "; fi"
-	before, err := c.read(c.node, identify)
-	own, _ := os.ReadFile(bootIDFile)
-	switch {
-	case err != nil || len(before) == 0:
-		return fmt.Errorf("its boot cannot be identified, so it was not rebooted: %v", fmt.Sprint(err))
-	case string(before) == "stand-in\n":
-		return c.run(`echo "A stand-in is not rebooted." && echo reboot >>"$root/reboots"`, nil)
-	case bytes.Equal(before, own):
-		return errors.New("the node is the machine that runs this deployment, which is never rebooted")
-	}
-	// The shutdown itself may end the command, or the connection.
-	if err := c.run("reboot", nil); err != nil && !errors.Is(err, hooks.ErrLost) && exitCode(err) <= 128 {
-		return err
-	}
-	for pause(c.ctx, 5*time.Second) {
-		if now, err := c.read(c.node, identify); err == nil && len(now) > 0 && !bytes.Equal(now, before) {
-			return nil
-		}
-	}
-	return fmt.Errorf("%w: the node has not come back from its reboot", hooks.ErrLost)
 }

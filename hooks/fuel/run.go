@@ -116,7 +116,7 @@ func newExecutor(plan Plan, o Options) (*executor, error) {
 			return nil, errors.New("the options lack the Transport, StandInDir or host's step that the plan needs")
 		}
 	}
-	return &executor{site: plan.site, Options: o}, nil
+	return &executor{site: plan.site, Options: o, copies: map[copySource]*sharedRead{}}, nil
 }
 
 // A schedule knows which steps may start.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -100,6 +101,19 @@ func TestSyncDeletesNothingWithoutItsSource(t *testing.T) {
 	if err := deploy(p); err != nil || read("dst/old")+read("dst/new") != "new" {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestACopyReadsTheMasterOnceForAllNodes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		fake := new(hookstest.Fake)
+		fake.On(hookstest.Rule{Node: "master", Delay: time.Second, Exit: 1, Times: 1}, hookstest.Rule{Node: "master", Delay: time.Second, Stdout: "secret"})
+		task := "id: x, role: a, type: copy_files, parameters: {retries: 1, files: [{src: /key, dst: /key}]}"
+		_, err := run(t, environment("a1", "a2", "a3"), Options{Transport: fake}, plugin("p", graphFile, shellTasks(task)))
+		written := slices.DeleteFunc(fake.Calls(), func(c hookstest.Call) bool { return c.Stdin != "secret" })
+		if reads := len(fake.Scripts("master")); err != nil || reads != 2 || len(written) != 3 {
+			t.Errorf("%d reads, of which one failed, for %d copies: %v", reads, len(written), err)
+		}
+	})
 }
 
 func TestTiming(t *testing.T) {

@@ -129,3 +129,14 @@ func FuzzReply(f *testing.F) {
 		}
 	})
 }
+
+func TestAReplyPastItsLimitsIsRefused(t *testing.T) {
+	for want, reply := range map[string]string{
+		"deeper than the limit":     strings.Repeat("<a>", maxDepth+1),
+		"attributes than the limit": "<r>" + strings.Repeat(`<a b=""/>`, maxElements/2) + "</r>",
+	} {
+		if _, err := parseReply([]byte(reply)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}

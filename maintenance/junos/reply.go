@@ -11,7 +11,10 @@ import (
 	"strings"
 )
 
-const maxDepth = 100
+const (
+	maxDepth    = 100
+	maxElements = 2_000_000 // each takes some hundred bytes, however short it is in the reply
+)
 
 // An element is a piece of a reply, by local names only: the namespaces hold the
 // release, and so change with an upgrade. A nil element has nothing in it.
@@ -26,13 +29,16 @@ func parseReply(data []byte) (*element, error) {
 	decoder := xml.NewDecoder(bytes.NewReader(bytes.ToValidUTF8(data, []byte("?"))))
 	decoder.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil } // Junos says us-ascii.
 	open, texts := []*element{{}}, [][]byte{nil}
-	for {
+	for count := 0; ; {
 		token, err := decoder.Token()
 		top := len(open) - 1
 		switch t := token.(type) {
 		case xml.StartElement:
 			if top == maxDepth {
 				return nil, fmt.Errorf("the reply nests deeper than the limit of %d", maxDepth)
+			}
+			if count += 1 + len(t.Attr); count > maxElements {
+				return nil, fmt.Errorf("the reply has more elements and attributes than the limit of %d", maxElements)
 			}
 			child := &element{name: t.Name.Local, attrs: t.Attr}
 			open[top].children, open, texts = append(open[top].children, child), append(open, child), append(texts, nil)

@@ -20,7 +20,7 @@ import (
 
 // MaxBytes is the most that a Transport reads after one write. scrapligo keeps a reply in
 // memory until it ends, so a device that never stops must be cut off.
-const MaxBytes = 256 << 20
+const MaxBytes = 64 << 20
 
 var (
 	// ErrHangUp means that the device ended the session or the connection.
