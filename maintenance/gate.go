@@ -1,9 +1,7 @@
 package maintenance
 
 import (
-	"cmp"
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -177,71 +175,4 @@ func (s *step) strandedSegments() (reasons []string) {
 		}
 	}
 	return reasons
-}
-
-// alone reports whether a segment has at most one member that is listed as active.
-func (t *topology) alone(segment int) bool {
-	active := 0
-	for _, d := range t.members[segment] {
-		if cmp.Or(t.Devices[d].State, Active) == Active {
-			active++
-		}
-	}
-	return active < 2
-}
-
-// ports yields each named port of d with the device at its far end.
-func (t *topology) ports(d Device) iter.Seq2[string, string] {
-	return func(yield func(port, neighbour string) bool) {
-		for _, i := range t.links[t.ids[d.Name]] {
-			if own, far := t.Links[i].from(d.Name); own.Port != "" && !yield(own.Port, far.Device) {
-				return
-			}
-		}
-	}
-}
-
-func (l Link) from(device string) (own, far Endpoint) {
-	if l.A.Device == device {
-		return l.A, l.B
-	}
-	return l.B, l.A
-}
-
-// ailments lists what is wrong with a device, allowing for the others that are down.
-func (s *step) ailments(d Device, before, previous, now Snapshot) []string {
-	down := map[string]bool{}
-	for name, a := range s.Out {
-		if a.Down {
-			down[name] = true
-		}
-	}
-	for _, p := range s.Active {
-		if p.Worked {
-			down[p.Name] = true
-		}
-	}
-	delete(down, d.Name)
-
-	// Sessions cannot be matched to devices, so they are counted: a link carries up
-	// to three (IPv4, IPv6, overlay), and a route reflector has one to everybody.
-	links, excused := s.t.links[s.t.ids[d.Name]], 0
-	perLink := min(3, max(1, len(now.Peers)/max(1, len(links))))
-	sessions := map[string]int{}
-	for _, i := range links {
-		_, far := s.t.Links[i].from(d.Name)
-		sessions[far.Device] += perLink
-	}
-	for name := range down {
-		if excused += sessions[name]; sessions[name] < 2 && slices.Contains(slices.Concat(d.Roles, s.device(name).Roles), RouteReflector) {
-			excused++
-		}
-	}
-	ailments := s.failing(s.Request.Checks, checkEnv{Before: before, After: now, Previous: previous, ExcusedPeers: excused})
-	for port, neighbour := range s.t.ports(d) {
-		if !down[neighbour] && slices.ContainsFunc(now.Ports, func(p Port) bool { return p.Name == port && !p.Up }) {
-			ailments = append(ailments, fmt.Sprintf("its link %s to %s is down", port, neighbour))
-		}
-	}
-	return ailments
 }

@@ -188,3 +188,41 @@ func rate(from, to *Snapshot) (perSecond float64, known bool) {
 	}
 	return float64(max(in, out)) / to.Time.Sub(from.Time).Seconds(), true
 }
+
+// ailments lists what is wrong with a device, allowing for the others that are down.
+func (s *step) ailments(d Device, before, previous, now Snapshot) []string {
+	down := map[string]bool{}
+	for name, a := range s.Out {
+		if a.Down {
+			down[name] = true
+		}
+	}
+	for _, p := range s.Active {
+		if p.Worked {
+			down[p.Name] = true
+		}
+	}
+	delete(down, d.Name)
+
+	// Sessions cannot be matched to devices, so they are counted: a link carries up
+	// to three (IPv4, IPv6, overlay), and a route reflector has one to everybody.
+	links, excused := s.t.links[s.t.ids[d.Name]], 0
+	perLink := min(3, max(1, len(now.Peers)/max(1, len(links))))
+	sessions := map[string]int{}
+	for _, i := range links {
+		_, far := s.t.Links[i].from(d.Name)
+		sessions[far.Device] += perLink
+	}
+	for name := range down {
+		if excused += sessions[name]; sessions[name] < 2 && slices.Contains(slices.Concat(d.Roles, s.device(name).Roles), RouteReflector) {
+			excused++
+		}
+	}
+	ailments := s.failing(s.Request.Checks, checkEnv{Before: before, After: now, Previous: previous, ExcusedPeers: excused})
+	for port, neighbour := range s.t.ports(d) {
+		if !down[neighbour] && slices.ContainsFunc(now.Ports, func(p Port) bool { return p.Name == port && !p.Up }) {
+			ailments = append(ailments, fmt.Sprintf("its link %s to %s is down", port, neighbour))
+		}
+	}
+	return ailments
+}

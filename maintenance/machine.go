@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -278,89 +277,4 @@ func (s *step) tell(p *progress, format string, args ...any) {
 	s.announce(format, args...)
 	e := &s.events[len(s.events)-1]
 	e.Device, e.Phase, e.InMaintenance, p.Told = p.Name, p.Phase, p.Drained, s.now
-}
-
-func (s *step) signal(sig Signal) {
-	reject := func(format string, args ...any) { s.rejected = append(s.rejected, fmt.Sprintf(format, args...)) }
-	switch {
-	case s.Status.Ended() && sig.Kind != SignalRestart:
-		reject("cannot %s: the run is over (%s)", sig.Kind, s.Status)
-	case s.Status.Ended():
-	case sig.Kind == SignalRestart:
-		s.restart()
-	case sig.Kind == SignalPause:
-		s.Pause = true
-		s.announce("pausing after this batch")
-	case sig.Kind == SignalAbort:
-		s.State = s.Aborted()
-		s.announce("%s", s.Reason)
-	case sig.Kind == SignalResume:
-		if s.Status == StatusPaused && s.now.Add(max(s.Request.BatchTime, s.Slowest)).After(s.Deadline) {
-			s.openWindow()
-			s.Slowest = min(s.Slowest, s.Request.Window) // Else one slow batch would bar every later window.
-		}
-		s.Pause = false
-		for i := range s.Active {
-			if p := &s.Active[i]; p.Phase == PhaseWaiting && p.Blocked {
-				s.retry(p)
-			}
-		}
-	case sig.Kind == SignalRetry || sig.Kind == SignalSkip:
-		if err := s.signalDevice(sig); err != nil {
-			reject("cannot %s: %v", sig.Kind, err)
-		}
-	default:
-		reject("unknown signal %q", sig.Kind)
-	}
-}
-
-func (s *step) signalDevice(sig Signal) error {
-	if _, ok := s.t.ids[sig.Device]; !ok {
-		return s.t.unknownDevice(sig.Device)
-	}
-	const bySkip = "skipped by the operator"
-	i := slices.IndexFunc(s.Active, func(p progress) bool { return p.Name == sig.Device })
-	toCome := i < 0 && !s.noted(sig.Device) && slices.ContainsFunc(s.Plan.Batches[s.Batch:], func(b Batch) bool { return slices.Contains(b.Devices, sig.Device) })
-	switch {
-	case toCome && sig.Kind == SignalSkip:
-		s.Noted = append(s.Noted, DeviceReport{Name: sig.Device, Phase: PhaseSkipped, Problem: bySkip})
-	case i < 0 || s.Active[i].Phase != PhaseWaiting:
-		return fmt.Errorf("%s is not waiting for the operator", sig.Device)
-	case sig.Kind == SignalRetry:
-		s.retry(&s.Active[i])
-	default:
-		p := &s.Active[i]
-		if p.Problem = bySkip + " after: " + p.Problem; !p.Blocked || p.Drained {
-			put(&s.Out, p.Name, absence{p.Worked || p.Last == nil, p.Drained, bySkip})
-		}
-		s.finish(p, PhaseSkipped)
-	}
-	return nil
-}
-
-// restart forgets what may have gone stale, and doubts every change in flight.
-func (s *step) restart() {
-	if s.Status != StatusChecking {
-		s.Sweep, s.BatchStart = nil, time.Time{}
-	} else if s.Sweep != nil {
-		for _, id := range slices.Sorted(maps.Keys(s.Sweep.Calls)) {
-			name := s.Sweep.Calls[id]
-			delete(s.Sweep.Calls, id)
-			s.Sweep.Calls[s.act(s.checkOf(name))] = name
-		}
-	}
-	for i := range s.Active {
-		p := &s.Active[i]
-		p.Since, p.Good, p.InGate = s.now, 0, false
-		switch {
-		case !p.busy():
-		case p.Call != 0 && p.Calling != ActObserve:
-			put(&p.Tries, p.Phase, p.Tries[p.Phase]-1) // The device is not to blame.
-			s.answered(p, Result{Outcome: OutcomeUnknown, Error: "the run was interrupted"})
-		case p.Phase == PhaseGate && p.Next.needsQuiet() && s.drains(p):
-			s.enter(p, PhaseQuiet)
-		case p.Phase != PhaseGate:
-			s.call(p, ActObserve, "")
-		}
-	}
 }

@@ -1,7 +1,9 @@
 package maintenance
 
 import (
+	"cmp"
 	"encoding/binary"
+	"iter"
 	"slices"
 )
 
@@ -178,4 +180,33 @@ func (t *topology) lookUp(names []string) ([]int, error) {
 		}
 	}
 	return devices, nil
+}
+
+// alone reports whether a segment has at most one member that is listed as active.
+func (t *topology) alone(segment int) bool {
+	active := 0
+	for _, d := range t.members[segment] {
+		if cmp.Or(t.Devices[d].State, Active) == Active {
+			active++
+		}
+	}
+	return active < 2
+}
+
+// ports yields each named port of d with the device at its far end.
+func (t *topology) ports(d Device) iter.Seq2[string, string] {
+	return func(yield func(port, neighbour string) bool) {
+		for _, i := range t.links[t.ids[d.Name]] {
+			if own, far := t.Links[i].from(d.Name); own.Port != "" && !yield(own.Port, far.Device) {
+				return
+			}
+		}
+	}
+}
+
+func (l Link) from(device string) (own, far Endpoint) {
+	if l.A.Device == device {
+		return l.A, l.B
+	}
+	return l.B, l.A
 }
