@@ -12,7 +12,7 @@ type ActionKind string
 
 // The kinds of action. The first two change nothing.
 const (
-	ActCheck    ActionKind = "check" // Checker.Check, then Observe
+	ActCheck    ActionKind = "check" // Driver.Check, then Observe
 	ActObserve  ActionKind = "observe"
 	ActStage    ActionKind = "stage"
 	ActDrain    ActionKind = "drain"
@@ -99,21 +99,16 @@ type Decision struct {
 	// Wake is when to step again if no input has come. If it is zero and no action
 	// is in flight, only a signal can move the run.
 	Wake     time.Time `json:"wake,omitzero"`
-	Rejected []string  `json:"rejected,omitempty"` // why signals were not obeyed
+	Rejected []string  `json:"rejected,omitempty"` // why signals were not obeyed; also among the Events
 }
 
-// An Activity is the caller's own work on a drained device. It is not retried
-// unless the operator says so.
-type Activity func(context.Context, Device) error
-
-// Perform makes the call that an action asks for. activity may be nil unless the
-// operation is OpActivity.
-func (m *Machine) Perform(ctx context.Context, driver Driver, activity Activity, a Action) Result {
+// Perform makes the call that an action asks for.
+func (m *Machine) Perform(ctx context.Context, driver Driver, a Action) Result {
 	ctx, cancel := context.WithTimeout(ctx, a.Timeout)
 	defer cancel()
 	result := Result{ID: a.ID, Outcome: OutcomeOK}
 	var err error
-	if result.Snapshot, err = m.call(ctx, driver, activity, a); err == nil {
+	if result.Snapshot, err = m.call(ctx, driver, a); err == nil {
 		return result
 	}
 	result.Snapshot, result.Error = nil, fmt.Sprintf("%.2000s", err)
@@ -128,7 +123,7 @@ func (m *Machine) Perform(ctx context.Context, driver Driver, activity Activity,
 	return result
 }
 
-func (m *Machine) call(ctx context.Context, driver Driver, activity Activity, a Action) (*Snapshot, error) {
+func (m *Machine) call(ctx context.Context, driver Driver, a Action) (*Snapshot, error) {
 	d, work, err := m.subject(a)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrRefused, err)
@@ -147,10 +142,10 @@ func (m *Machine) call(ctx context.Context, driver Driver, activity Activity, a 
 	case ActUndrain:
 		return nil, driver.Undrain(ctx, d)
 	case ActActivity:
-		if activity == nil {
+		if m.options.Activity == nil {
 			return nil, fmt.Errorf("%w: no activity is given", ErrRefused)
 		}
-		return nil, activity(ctx, d)
+		return nil, m.options.Activity(ctx, d)
 	}
 	upgrader, err := asUpgrader(driver)
 	switch {

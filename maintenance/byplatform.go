@@ -90,7 +90,7 @@ func (p ByPlatform) Rollback(ctx context.Context, d Device, image Image) error {
 	return u.Rollback(ctx, d, image)
 }
 
-// Check implements [Checker].
+// Check implements [Driver].
 func (p ByPlatform) Check(ctx context.Context, d Device, w Work) error {
 	driver, err := p.driver(d)
 	if err != nil {
@@ -99,7 +99,7 @@ func (p ByPlatform) Check(ctx context.Context, d Device, w Work) error {
 	return checkWork(ctx, driver, d, w)
 }
 
-// Preview implements [Previewer]. It is empty for a driver that has no preview.
+// Preview implements [Previewer]. For a driver that has no preview, the text says so.
 func (p ByPlatform) Preview(ctx context.Context, d Device, w Work) (string, error) {
 	driver, err := p.driver(d)
 	if err != nil {
@@ -108,5 +108,5 @@ func (p ByPlatform) Preview(ctx context.Context, d Device, w Work) (string, erro
 	if previewer, ok := driver.(Previewer); ok {
 		return previewer.Preview(ctx, d, w)
 	}
-	return "", nil
+	return "The driver for " + d.Platform + " cannot show its changes.", nil
 }

@@ -3,7 +3,10 @@ package maintenance
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
+
+	"github.com/daytwo/daytwo/maintenance/internal/bootid"
 )
 
 // This file takes a device out of service and back. upgrade.go has what lies between.
@@ -122,9 +125,7 @@ func (s *step) mayRetry(p *progress) bool {
 
 func (s *step) target(p *progress) string { return s.Request.target(s.device(p.Name)) }
 
-func (s *step) drains(p *progress) bool {
-	return !s.Request.NoDrain && (s.device(p.Name).NotHitless == "" || s.Request.Operation == OpDrain || s.Request.Operation == OpUndrain)
-}
+func (s *step) drains() bool { return !s.Request.NoDrain }
 
 // keepsDrain reports whether the device was drained before the run, and so stays.
 func (s *step) keepsDrain(p *progress) bool {
@@ -150,7 +151,7 @@ func (s *step) answered(p *progress, r Result) {
 		}
 	}
 	map[Phase]func(*progress, sight){
-		PhaseSnapshot: s.onSnapshot, PhaseDrain: s.onDrain, PhaseRedrain: s.onDrain, PhaseQuiet: s.onQuiet,
+		PhaseSnapshot: s.onSnapshot, PhaseGate: s.onGate, PhaseDrain: s.onDrain, PhaseRedrain: s.onDrain, PhaseQuiet: s.onQuiet,
 		PhaseInstall: s.onInstall, PhaseRollback: s.onRollback, PhaseReboot: s.onReboot,
 		PhaseReady: s.onReady, PhaseUndrain: s.onUndrain, PhaseVerify: s.onVerify, PhaseRetry: s.onRetry,
 	}[p.Phase](p, see)
@@ -193,7 +194,7 @@ func (s *step) onSnapshot(p *progress, see sight) {
 	}
 	if why == "" {
 		var known bool
-		if p.Rate, known = rate(see.previous, see.now); !known && s.drains(p) {
+		if p.Rate, known = rate(see.previous, see.now); !known && s.drains() {
 			why = "it reports no usable packet counters"
 		}
 	}
@@ -221,7 +222,7 @@ func (s *step) begin(p *progress) {
 
 // takeOut goes on to the drain, if there is one, or else to the work.
 func (s *step) takeOut(p *progress) {
-	if s.drains(p) {
+	if s.drains() {
 		s.gateFor(p, PhaseDrain)
 	} else {
 		s.gateFor(p, s.work(p))
@@ -243,11 +244,11 @@ func (s *step) work(p *progress) Phase {
 
 func (s *step) gated(p *progress, why string) {
 	switch {
-	case why == "" && p.Next == PhaseDone:
-		s.finish(p, PhaseDone)
+	case why == "" && p.Next.needsQuiet() && s.drains():
+		s.call(p, ActObserve, "")
 	case why == "":
 		s.enter(p, p.Next)
-	case p.Next == PhaseRedrain:
+	case p.Next == PhaseRedrain || p.Restoring:
 		s.wait(p, "it was left in service, since %s", why)
 	case p.Drained && !s.keepsDrain(p):
 		// The fabric may be losing traffic now, so there is no waiting for it to heal.
@@ -265,20 +266,37 @@ func (s *step) gated(p *progress, why string) {
 	}
 }
 
+// onGate has the last look at the device itself, since a gate can take minutes.
+func (s *step) onGate(p *progress, see sight) {
+	limits, quiet := s.Request.Limits, see.fault == "" && see.now.Drain == DrainFull
+	// Over less than a poll, a burst of its own protocols would pass for traffic.
+	if quiet && !s.lossAccepted() && see.now.Time.Sub(see.previous.Time) >= limits.Poll {
+		perSecond, known := rate(see.previous, see.now)
+		quiet = known && perSecond < limits.QuietRate
+	}
+	switch {
+	case !quiet:
+		s.enter(p, PhaseQuiet)
+	case p.Next == PhaseDone:
+		s.finish(p, PhaseDone)
+	default:
+		s.enter(p, p.Next)
+	}
+}
+
 func (s *step) onDrain(p *progress, see sight) {
 	why := cmp.Or(p.Error, see.fault, "the drain does not show on the device")
 	switch {
 	case see.fault == "" && see.now.Drain == DrainFull && p.Phase == PhaseRedrain:
 		s.wait(p, "it was drained again")
-	case see.fault == "" && see.now.Drain == DrainFull && p.Next == PhaseReady:
+	case see.fault == "" && see.now.Drain == DrainFull && p.Restoring:
+		p.Restoring = false
 		s.enter(p, PhaseReady)
 	case see.fault == "" && see.now.Drain == DrainFull:
 		s.enter(p, PhaseQuiet)
 	case (see.fault != "" || p.Outcome == OutcomeOK) && s.again(p, s.Request.Limits.Traffic, why):
 	case !s.mayRetry(p):
 		s.wait(p, "the drain failed: %s", why)
-	case p.Next == PhaseReady:
-		s.enter(p, PhaseDrain)
 	default:
 		s.gateFor(p, p.Phase)
 	}
@@ -287,7 +305,7 @@ func (s *step) onDrain(p *progress, see sight) {
 func (s *step) onQuiet(p *progress, see sight) {
 	limits, why := s.Request.Limits, see.fault
 	if why == "" {
-		if p.Installed && see.now.Boot != p.Boot && see.now.Boot != "" {
+		if p.Installed && !bootid.Same(see.now.Boot, p.Boot) && see.now.Boot != "" {
 			s.booted(p, see.now)
 			return
 		}
@@ -330,22 +348,26 @@ func (s *step) returned(p *progress) {
 }
 
 func (s *step) onReady(p *progress, see sight) {
-	drained := s.drains(p) || s.keepsDrain(p)
-	// One reading alone may have caught the configuration as it was loading.
-	lost := func(s *Snapshot) bool {
-		return s != nil && s.Starting == "" && s.Drain != DrainFull && s.lacks(FactDrain) == ""
+	drained := s.drains() || s.keepsDrain(p)
+	// An undrain that stopped halfway is finished, not reversed.
+	holds := func(now *Snapshot) bool {
+		return now.Drain == DrainFull || now.Drain == DrainPartial && p.undrainBegan()
 	}
+	lost := func(now *Snapshot) bool {
+		return now != nil && now.Starting == "" && !holds(now) && now.lacks(FactDrain) == ""
+	}
+	// One reading alone may have caught the configuration as it was loading.
 	if drained && lost(see.now) && lost(see.previous) {
 		if p.Tries[PhaseDrain] > s.Request.Limits.Attempts {
 			s.wait(p, "it does not stay drained")
 			return
 		}
 		s.tell(p, "it has lost its drain before it is ready")
-		p.Next = PhaseReady
-		s.enter(p, PhaseDrain)
+		p.Restoring = true
+		s.gateFor(p, PhaseDrain)
 		return
 	}
-	if see.fault == "" && drained && see.now.Drain != DrainFull {
+	if see.fault == "" && drained && !holds(see.now) {
 		see.fault = cmp.Or(see.now.Starting, "its drain does not show")
 	}
 	switch good, late := s.settled(p, s.health(p, see, p.Before), s.Request.Limits.Health); {
@@ -388,7 +410,7 @@ func (s *step) onVerify(p *progress, see sight) {
 	switch good, late := s.settled(p, why, limits.Traffic); {
 	case good:
 		s.conclude(p)
-	case late && s.drains(p):
+	case late && s.drains():
 		p.blame("it is not back in service: %s", why)
 		s.gateFor(p, PhaseRedrain)
 	case late:
@@ -411,7 +433,7 @@ func (s *step) retry(p *progress) {
 		s.enter(p, PhaseSnapshot)
 		return
 	}
-	p.Problem, p.Blocked, p.Tries, p.RollingBack = "", false, nil, false
+	p.Problem, p.Blocked, p.Tries, p.RollingBack, p.Restoring = "", false, nil, false, false
 	s.enter(p, PhaseRetry)
 }
 
@@ -432,7 +454,8 @@ func (s *step) onRetry(p *progress, see sight) {
 	case worked:
 		s.enter(p, PhaseReady)
 	default:
-		p.Installed = p.Installed && now.Install == InstallPending && sameVersion(cmp.Or(now.NextVersion, target), target)
+		p.Installed, p.InDoubt = (p.Installed || p.InDoubt) && now.awaits(target), false
+		p.Reached = min(p.Reached, slices.Index(usualPhases, PhaseReady)) // Any earlier undrain is over.
 		s.begin(p)
 	}
 }

@@ -24,7 +24,14 @@ var (
 //
 // A driver does not wait for traffic to move or for a device to come back:
 // the run polls Observe for that.
+//
+// To wrap a driver, embed its own type. Embedding this interface hides its [Upgrader]
+// and [Previewer] methods, so that upgrades and previews are refused.
 type Driver interface {
+	// Check changes nothing. If the driver cannot do the work safely, it returns an
+	// error that wraps ErrRefused and names the obstacle (an OSPF underlay, two routing
+	// engines, a missing setting). A run checks all of its devices before it changes any.
+	Check(context.Context, Device, Work) error
 	// Observe reads the device and changes nothing. It fails if the device cannot
 	// be reached; single facts that it could not read go in Snapshot.Unread.
 	Observe(context.Context, Device) (Snapshot, error)
@@ -61,14 +68,6 @@ type Work struct {
 	Undrain bool   `json:"undrain,omitempty"`
 }
 
-// A Checker is a [Driver] that can tell beforehand what it cannot do.
-type Checker interface {
-	// Check changes nothing. It returns an error that wraps ErrRefused and names
-	// the obstacle (an OSPF underlay, two routing engines, a missing setting).
-	// A run calls it for all of its devices before it changes any.
-	Check(context.Context, Device, Work) error
-}
-
 // A Previewer is a [Driver] that can show its changes, for a dry run.
 type Previewer interface {
 	// Preview changes nothing. It returns the exact statements and commands that
@@ -89,8 +88,5 @@ func checkWork(ctx context.Context, driver Driver, d Device, w Work) error {
 			return err
 		}
 	}
-	if c, ok := driver.(Checker); ok {
-		return c.Check(ctx, d, w)
-	}
-	return nil
+	return driver.Check(ctx, d, w)
 }

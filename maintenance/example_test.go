@@ -2,23 +2,27 @@ package maintenance_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"log"
 
 	"github.com/daytwo/daytwo/maintenance"
 	"github.com/daytwo/daytwo/maintenance/maintenancetest"
 )
 
-// ticketed is a driver of the caller's own. This one adds to another's Drain.
-type ticketed struct{ maintenance.Driver }
+// ticketed is a driver of the caller's own. This one adds to another's Drain. It embeds
+// that driver's type, and not the interface, so as to keep all its methods.
+type ticketed struct{ *maintenancetest.Simulator }
 
 func (t ticketed) Drain(ctx context.Context, d maintenance.Device) error {
 	fmt.Println("opening a ticket for", d.Name)
-	return t.Driver.Drain(ctx, d)
+	return t.Simulator.Drain(ctx, d)
 }
 
 func ExampleDriver() {
-	runner := maintenancetest.NewSimulator(maintenancetest.Clos{}.Fabric()).Runner()
-	runner.Driver = ticketed{runner.Driver}
+	simulator := maintenancetest.NewSimulator(maintenancetest.Clos{}.Fabric())
+	runner := simulator.Runner()
+	runner.Driver = ticketed{simulator}
 	runner.Activity = func(_ context.Context, d maintenance.Device) error {
 		fmt.Println("changing the optics of", d.Name)
 		return nil
@@ -29,4 +33,53 @@ func ExampleDriver() {
 	// opening a ticket for spine1
 	// changing the optics of spine1
 	// done <nil>
+}
+
+// A run that stops says which device needs what, and goes on from its journal.
+func ExampleRunner_Resume() {
+	ctx, simulator := context.Background(), maintenancetest.NewSimulator(maintenancetest.Clos{}.Fabric())
+	simulator.Inject(maintenancetest.Fault{Device: "leaf1", Kind: maintenance.ActStage, Err: errors.New("disk full"), Times: 2})
+	runner := simulator.Runner()
+	report, err := runner.Run(ctx, maintenance.Request{To: "2.0"})
+	if errors.Is(err, maintenance.ErrStopped) {
+		fmt.Println(report.Reason)
+		fmt.Println(report.Devices[0].Advice)
+		report, err = runner.Resume(ctx, maintenance.Signal{Kind: maintenance.SignalRetry, Device: "leaf1"})
+	}
+	fmt.Println(report.Status, err)
+	// Output:
+	// leaf1: staging failed: disk full
+	// mend the device and retry it, or skip it
+	// done <nil>
+}
+
+// This is all that an engine must do in place of a Runner.
+func ExampleMachine() {
+	fabric := maintenancetest.Clos{}.Fabric()
+	simulator := maintenancetest.NewSimulator(fabric)
+	machine, err := maintenance.NewMachine(fabric, maintenance.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	state, err := machine.Start(maintenance.Request{To: "2.0"}, simulator.Now())
+	if err != nil {
+		log.Fatal(err)
+	}
+	for inputs := []maintenance.Input(nil); !state.Status().Ended(); {
+		decision, err := machine.Step(state, inputs, simulator.Now())
+		if err != nil {
+			log.Fatal(err)
+		}
+		state, inputs = decision.State, nil // Store the state here, before any action.
+		for _, action := range decision.Actions {
+			inputs = append(inputs, maintenance.Input{Result: new(machine.Perform(context.Background(), simulator, action))})
+		}
+		if inputs == nil && decision.Wake.IsZero() {
+			break // It has ended, or needs a signal.
+		} else if inputs == nil {
+			simulator.Advance(decision.Wake.Sub(simulator.Now()))
+		}
+	}
+	fmt.Println(state.Status())
+	// Output: done
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/daytwo/daytwo/internal/source"
 	"github.com/daytwo/daytwo/internal/suggest"
 )
 
@@ -23,14 +24,15 @@ type Fabric struct {
 	Limits Limits `json:"limits,omitzero"`
 }
 
-// A Device is one switch. Planning needs only Name and Tier.
+// A Device is one switch. Name and Tier are required. To be hitless it also needs its
+// [Link]s and, if it is an access leaf, a [Segment].
 type Device struct {
 	Name  string      `json:"name"`
 	Tier  Tier        `json:"tier"`
 	Roles []Role      `json:"roles,omitempty"`
 	State DeviceState `json:"state,omitempty"` // empty means Active
 	// NotHitless, if set, says why the device cannot go out without loss, for
-	// causes that the topology does not show.
+	// causes that the topology does not show. Once that is accepted, it is still drained.
 	NotHitless string `json:"not_hitless,omitempty"`
 
 	Platform string `json:"platform,omitempty"` // picks the driver; see [ByPlatform]
@@ -178,6 +180,17 @@ type Image struct {
 	SHA256  string   `json:"sha256,omitempty"` // lower-case hex
 }
 
+// A Warning is something that an inventory inferred, left out or took in a cautious way.
+type Warning struct {
+	File    string `json:"file,omitempty"`
+	Line    int    `json:"line,omitempty"`
+	Object  string `json:"object,omitempty"` // what it is about, where there is no file
+	Message string `json:"message"`
+}
+
+// String gives "file:line: message" or "object: message".
+func (w Warning) String() string { return source.Locate(cmp.Or(w.File, w.Object), w.Line, w.Message) }
+
 // A Platform declares a driver to the fabric file's reader. Its settings are
 // written among a device's other keys, or under defaults, and arrive in
 // Device.Settings. A key that the device's platform does not declare is an
@@ -187,9 +200,9 @@ type Platform struct {
 	Settings []string // snake_case; values are text
 }
 
-// Check refuses a device with a setting that p does not declare. Drivers call
+// Validate refuses a device with a setting that p does not declare. Drivers call
 // it, since a Device built in Go has not been through the file's reader.
-func (p Platform) Check(d Device) error {
+func (p Platform) Validate(d Device) error {
 	for _, key := range slices.Sorted(maps.Keys(d.Settings)) {
 		if !slices.Contains(p.Settings, key) {
 			return fmt.Errorf("%w: %s has no setting %q%s", ErrRefused, p.Name, key, suggest.Hint(key, p.Settings))

@@ -171,6 +171,7 @@ func (r *deviceReader) fill(d *Device, n *yamlfile.Node) error {
 	var roleList *yamlfile.Node
 	for i, f := range n.Fields {
 		key, v := strings.ToLower(f.Key), f.Value
+		flag, isFlag := v.Bool()
 		var err error
 		switch text := texts[key]; {
 		case slices.ContainsFunc(n.Fields[:i], func(earlier yamlfile.Field) bool { return strings.EqualFold(earlier.Key, key) }):
@@ -182,6 +183,10 @@ func (r *deviceReader) fill(d *Device, n *yamlfile.Node) error {
 			roleList = v
 		case v.Kind != yamlfile.Scalar:
 			err = fmt.Errorf("expected a single value, found %s", v.Kind)
+		case key == "not_hitless" && isFlag:
+			if d.NotHitless = ""; flag {
+				err = errors.New("give the reason in words")
+			}
 		case text != nil:
 			*text = strings.TrimSpace(v.Text)
 		case key == "tier":
@@ -193,8 +198,7 @@ func (r *deviceReader) fill(d *Device, n *yamlfile.Node) error {
 				err = fmt.Errorf("%q is not a number", v.Text)
 			}
 		case key == "sudo":
-			var ok bool
-			if d.Sudo, ok = v.Bool(); !ok {
+			if d.Sudo = flag; !isFlag {
 				err = errors.New("expected true or false")
 			}
 		default:

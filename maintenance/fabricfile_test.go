@@ -24,7 +24,7 @@ segments:
   - {name: rack1, devices: [leaf1]}
 devices:
   - {name: leaf1, Tier: Leaf, roles: [CRB-Acess], platform: Toy, version: 1.10}
-  - {name: spine1, roles: [crb-gateway@spine], state: Down, sudo: no, port: 830}
+  - {name: spine1, roles: [crb-gateway@spine], state: Down, sudo: no, not_hitless: false, port: 830}
 limits: {settle: 90s, quiet_rate: 2.5}
 `
 
@@ -55,6 +55,8 @@ func TestFabricFileMistakes(t *testing.T) {
 		{", spine1]", "]", `f:6: a link is`},
 		{"[leaf1]", "[leaf1, leaf1]", `f:8: the segment rack1 lists a device twice`},
 		{"name: spine1", "name: leaf1", `f:11: the device "leaf1" is listed twice`},
+		{"port: 830", "address: LEAF1", `f:11: leaf1 and spine1 are both reached as netops@LEAF1`},
+		{"not_hitless: false", "not_hitless: yes", `f:11: not_hitless: give the reason`},
 		{"port: 830", "reboot: x", `f:11: reboot is no setting`},
 		{"family: qfx", "sha256: abc", `f:4: the sha256`},
 		{"links:", "link:", `f:5: unknown key`},

@@ -1,6 +1,7 @@
 package maintenance
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,7 +18,7 @@ func (s *step) gate() {
 	for {
 		if s.Sweep == nil {
 			for i := range s.Active {
-				if p := &s.Active[i]; p.Phase == PhaseGate && !p.Wake.After(s.now) {
+				if p := &s.Active[i]; p.Phase == PhaseGate && p.Call == 0 && !p.Wake.After(s.now) {
 					if p.InGate, p.Wake = true, (time.Time{}); s.Sweep == nil {
 						s.Sweep = &sweep{Devices: s.supporters()}
 					}
@@ -94,6 +95,7 @@ func (s *step) supporters() (names []string) {
 
 func (s *step) swept(d Device, r Result) {
 	var why string
+	last := s.Out[d.Name].Last
 	switch now := r.Snapshot; {
 	case now == nil:
 		why = "it does not answer: " + r.Error
@@ -104,16 +106,24 @@ func (s *step) swept(d Device, r Result) {
 	case d.State == Drained: // Perhaps by other means than the driver's.
 		why = "the fabric lists it as drained"
 	default:
-		why = summary(s.ailments(d, *now, *now, *now))
+		why = summary(s.ailments(d, *now, *cmp.Or(last, now), *now))
+		if why == "" && last != nil && !now.Time.After(last.Time) {
+			why = firstReading
+		}
 	}
 	if why != "" {
-		put(&s.Out, d.Name, absence{r.Snapshot == nil || s.Out[d.Name].Down, r.Snapshot != nil && r.Snapshot.Drain != DrainNone, why})
+		if last != nil {
+			last = cmp.Or(r.Snapshot, last)
+		}
+		put(&s.Out, d.Name, absence{r.Snapshot == nil || s.Out[d.Name].Down, r.Snapshot != nil && r.Snapshot.Drain != DrainNone, why, last})
 		return
 	}
 	delete(s.Out, d.Name)
 	for _, a := range r.Snapshot.Segments {
 		if a.Up {
 			put(&s.Sweep.Segments, d.Name, append(slices.Clip(s.Sweep.Segments[d.Name]), a.ID))
+		} else {
+			s.Sweep.Dormant = append(slices.Clip(s.Sweep.Dormant), a.ID)
 		}
 	}
 }
@@ -164,12 +174,13 @@ func (s *step) strandedSegments() (reasons []string) {
 		}
 	}
 	for _, p := range s.Active {
-		// Which ESI is the accepted one cannot be told from the fabric.
-		if p.Phase.finished() || p.Before == nil || s.lossAccepted() && slices.ContainsFunc(s.t.segments[s.t.ids[p.Name]], s.t.alone) {
+		if p.Phase.finished() || p.Before == nil {
 			continue
 		}
+		// The fabric does not name ESIs. An accepted one is one that no healthy other has at all.
+		accepted := s.lossAccepted() && slices.ContainsFunc(s.t.segments[s.t.ids[p.Name]], s.t.alone)
 		for _, a := range p.Before.Segments {
-			if a.Up && !served[a.ID] {
+			if a.Up && !served[a.ID] && (!accepted || slices.Contains(s.Sweep.Dormant, a.ID)) {
 				reasons = append(reasons, fmt.Sprintf("the ESI %s on %s forwards on no other healthy switch", a.ID, strings.TrimSpace(p.Name+" "+a.Port)))
 			}
 		}

@@ -9,9 +9,11 @@ import (
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/vm"
+
+	"github.com/daytwo/daytwo/maintenance/internal/bootid"
 )
 
-// A Check is a condition on a device's health, in the expr language
+// A HealthCheck is a condition on a device's health, in the expr language
 // (https://expr-lang.org). It sees three snapshots and a number:
 //
 //	before          from before the work
@@ -22,17 +24,17 @@ import (
 // It is tried before the work, on the devices that must carry the load (where the
 // three snapshots are one), and after the work until it holds for Limits.Settle.
 // It fails if it names a fact that the driver could not read.
-type Check struct {
+type HealthCheck struct {
 	Name string `json:"name"`
 	Expr string `json:"expr"`
 	// InService limits the check to a device that is not drained.
 	InService bool `json:"in_service,omitempty"`
 }
 
-// DefaultChecks returns the checks of a [Request] that names none. Counters restart
+// DefaultChecks returns the checks that every [Request] starts from. Counters restart
 // at a reboot, so they ask that a counter has stopped, not that it is unchanged.
-func DefaultChecks() []Check {
-	return []Check{
+func DefaultChecks() []HealthCheck {
+	return []HealthCheck{
 		{Name: "started", Expr: `after.starting == ""`},
 		{Name: "bgp-peers-up", Expr: `count(after.peers, !.established) <= excused_peers && (len(after.peers) == 0 || any(after.peers, .established))`},
 		{Name: "bgp-peers-back", Expr: `all(before.peers, {let was = #; !was.established || any(after.peers, .address == was.address && .established && (.prefixes > 0 || was.prefixes == 0))})`},
@@ -79,7 +81,7 @@ func (p *program) Visit(node *ast.Node) {
 	}
 }
 
-func (m *Machine) compile(c Check) (*program, error) {
+func (m *Machine) compile(c HealthCheck) (*program, error) {
 	if known, ok := m.programs.Load(c.Expr); ok {
 		return known.(*program), nil
 	}
@@ -99,7 +101,7 @@ func firstLine(err error) string {
 }
 
 // failing words the checks that do not pass.
-func (m *Machine) failing(checks []Check, env checkEnv) (failures []string) {
+func (m *Machine) failing(checks []HealthCheck, env checkEnv) (failures []string) {
 	for _, c := range checks {
 		if c.InService && env.After.Drain != DrainNone {
 			continue
@@ -111,7 +113,7 @@ func (m *Machine) failing(checks []Check, env checkEnv) (failures []string) {
 	return failures
 }
 
-func (m *Machine) try(c Check, env checkEnv) string {
+func (m *Machine) try(c HealthCheck, env checkEnv) string {
 	p, err := m.compile(c)
 	if err != nil {
 		return err.Error()
@@ -171,7 +173,7 @@ func (s Snapshot) evidence(facts []Fact) string {
 // rate gives the packets a second between two snapshots, in whichever direction
 // has more. It is unknown if counters are missing or have restarted.
 func rate(from, to *Snapshot) (perSecond float64, known bool) {
-	if from == nil || from.Boot != to.Boot || !to.Time.After(from.Time) || len(to.Ports) == 0 || from.lacks(FactPorts)+to.lacks(FactPorts) != "" {
+	if from == nil || !bootid.Same(from.Boot, to.Boot) || !to.Time.After(from.Time) || len(to.Ports) == 0 || from.lacks(FactPorts)+to.lacks(FactPorts) != "" {
 		return 0, false
 	}
 	earlier := make(map[string]Port, len(from.Ports))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 
 	"github.com/daytwo/daytwo/internal/statefile"
 )
@@ -32,23 +33,30 @@ var (
 type FileJournal struct {
 	Path string
 	// LockPath names the fabric, so that runs with different journals still exclude
-	// each other. The lock is the file LockPath+".lock". Empty means Path.
+	// each other. The lock is the file LockPath+".lock", after any link. Empty means Path.
 	LockPath string
 }
 
 // Lock implements [Journal].
 func (j FileJournal) Lock(context.Context) (func() error, error) {
-	return statefile.Lock(cmp.Or(j.LockPath, j.Path))
+	if j.Path == "" {
+		return nil, errors.New("a FileJournal needs a Path")
+	}
+	resolved, _ := filepath.EvalSymlinks(j.LockPath) // It need not exist.
+	if j.LockPath == "" {
+		resolved = j.Path
+	}
+	return statefile.Lock(cmp.Or(resolved, j.LockPath))
 }
 
 // Load implements [Journal].
 func (j FileJournal) Load(context.Context) (State, error) {
 	var s State
-	err := statefile.Load(j.Path, "journal", StateVersion, &s)
+	err := statefile.Load(j.Path, "journal", stateVersion, &s)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return State{}, fmt.Errorf("%w in %s", ErrNoRun, j.Path)
-	case err == nil && (s.Fabric == "" || s.Batch < 0 || s.Batch > len(s.Plan.Batches)):
+	case err == nil && s.record.check() != nil:
 		return State{}, fmt.Errorf("%s is not a journal file", j.Path)
 	}
 	return s, err

@@ -87,7 +87,7 @@ func TestFaultInEveryDriverCall(t *testing.T) {
 	counter := &counting{Simulator: clean.Simulator}
 	clean.Driver = counter
 	clean.ends("")(clean.run(brisk))
-	calls, stopped := counter.observed+len(clean.Calls()), 0
+	calls, stopped := len(clean.Fabric.Devices)+counter.observed+len(clean.Calls()), 0
 	for n := range calls {
 		for _, fault := range []maintenancetest.Fault{{Err: errRejected}, {Err: errLost}, {Err: errLost, TakesEffect: true}} {
 			s := newScene(t)
@@ -115,7 +115,7 @@ func TestStepIsPure(t *testing.T) {
 	machine := testenv.Must(m.NewMachine(s.Fabric, m.Options{}))
 	state := testenv.Must(machine.Start(brisk, s.Now()))
 	encode := func(v any) string { return string(testenv.Must(json.Marshal(v))) }
-	for in := []m.Input(nil); !state.Status.Ended(); {
+	for in := []m.Input(nil); !state.Status().Ended(); {
 		before := encode(state)
 		var stored m.State
 		_ = json.Unmarshal([]byte(before), &stored)
@@ -125,7 +125,7 @@ func TestStepIsPure(t *testing.T) {
 		}
 		state, in = d.State, nil
 		for _, a := range d.Actions {
-			in = append(in, m.Input{Result: new(machine.Perform(t.Context(), s.Simulator, nil, a))})
+			in = append(in, m.Input{Result: new(machine.Perform(t.Context(), s.Simulator, a))})
 		}
 		if in == nil {
 			s.Advance(d.Wake.Sub(s.Now()))

@@ -1,6 +1,7 @@
 package maintenance
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -8,8 +9,6 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/daytwo/daytwo/internal/statefile"
 )
 
 // ErrChanged means that a stored run belongs to another fabric or request.
@@ -41,6 +40,9 @@ func NewMachine(f Fabric, o Options) (*Machine, error) {
 	return m, err
 }
 
+// Digest identifies the fabric. Only a Machine with the same one can go on with a run.
+func (m *Machine) Digest() string { return m.digest }
+
 // Start plans a request and returns the state to step from. If the plan has
 // devices that are incompatible, or not hitless and not accepted, that state is
 // already [StatusRefused].
@@ -48,6 +50,12 @@ func (m *Machine) Start(r Request, now time.Time) (State, error) {
 	r, err := r.withDefaults(m.t.Limits)
 	if err != nil {
 		return State{}, err
+	}
+	if err := m.canDo(r); err != nil {
+		return State{}, err
+	}
+	if r.Window > 0 && r.Window < r.BatchTime {
+		return State{}, fmt.Errorf("no batch would start, since one is expected to take %s and the window is %s", r.BatchTime, r.Window)
 	}
 	for _, c := range r.Checks {
 		if _, err := m.compile(c); err != nil {
@@ -58,9 +66,13 @@ func (m *Machine) Start(r Request, now time.Time) (State, error) {
 	if err != nil {
 		return State{}, err
 	}
-	s := step{Machine: m, now: now, State: State{Version: StateVersion, Status: StatusChecking, Request: r, Plan: plan}}
-	s.Fabric = m.digest
+	s := step{Machine: m, now: now, record: record{Version: stateVersion, Status: StatusChecking, Request: r, Plan: plan, Fabric: m.digest}}
 	s.openWindow()
+	for _, x := range plan.Skipped {
+		if d := m.device(x.Device); r.Devices != nil && !sameVersion(d.Version, r.target(d)) {
+			s.find(x.Device, true, "it was asked for by name, but %s", x.Reason)
+		}
+	}
 	for _, x := range plan.Incompatible {
 		s.find(x.Device, true, "%s", x.Reason)
 	}
@@ -71,36 +83,43 @@ func (m *Machine) Start(r Request, now time.Time) (State, error) {
 	}
 	for _, d := range m.t.Devices {
 		if d.State == Down || d.State == Drained {
-			put(&s.Out, d.Name, absence{d.State == Down, d.State == Drained, "the fabric lists it as " + string(d.State)})
+			put(&s.Out, d.Name, absence{Down: d.State == Down, Drained: d.State == Drained, Why: "the fabric lists it as " + string(d.State)})
 		}
 	}
 	if s.Fatal {
 		s.refuse()
 	}
-	return s.State, nil
+	return State{s.record}, nil
+}
+
+func (m *Machine) canDo(r Request) error {
+	if r.Operation == OpActivity && m.options.Activity == nil {
+		return errors.New("the operation is an activity, but the options have none")
+	}
+	return nil
 }
 
 // step is one call of Step.
 type step struct {
 	*Machine
-	State
+	record
 	now      time.Time
 	actions  []Action
 	events   []Event
 	rejected []string
 }
 
-// Step takes what has happened and returns what to do. It leaves s as it was, does
-// no I/O, and gives the same answer to the same arguments. A result that nothing
+// Step takes what has happened and returns what to do. It leaves state as it was,
+// does no I/O, and gives the same answer to the same arguments. A result that nothing
 // waits for is ignored.
 func (m *Machine) Step(state State, in []Input, now time.Time) (Decision, error) {
-	if err := statefile.CheckVersion("run state", state.Version, StateVersion); err != nil {
+	if err := cmp.Or(state.record.check(), m.canDo(state.Request())); err != nil {
 		return Decision{}, err
 	}
-	if state.Fabric != m.digest {
+	if state.record.Fabric != m.digest {
 		return Decision{}, fmt.Errorf("%w: the fabric has changed; put it back as it was, or abort the run", ErrChanged)
 	}
-	s := step{Machine: m, State: state.clone(), now: now}
+	s := step{Machine: m, record: state.record.clone(), now: now}
 	// Signals go first, so that an abort holds back what a result would start.
 	for _, input := range in {
 		if input.Signal != nil {
@@ -121,7 +140,7 @@ func (m *Machine) Step(state State, in []Input, now time.Time) (Decision, error)
 	if s.Status == StatusAborted {
 		s.actions = nil
 	}
-	return Decision{State: s.State, Actions: s.actions, Events: s.events, Wake: s.wake(), Rejected: s.rejected}, nil
+	return Decision{State: State{s.record}, Actions: s.actions, Events: s.events, Wake: s.wake(), Rejected: s.rejected}, nil
 }
 
 func (s *step) act(a Action) int {

@@ -2,6 +2,7 @@ package maintenance
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 )
 
@@ -16,6 +17,17 @@ type Report struct {
 	Devices          []DeviceReport `json:"devices"` // in the plan's order, then those that it skips
 }
 
+// Err is nil for [StatusDone], and otherwise the error that [Runner.Run] gives with this report.
+func (r Report) Err() error {
+	switch r.Status {
+	case StatusDone:
+		return nil
+	case StatusRefused:
+		return fmt.Errorf("%w (%w): %s", ErrStopped, ErrRefused, r.Reason)
+	}
+	return fmt.Errorf("%w (%s): %s", ErrStopped, r.Status, r.Reason)
+}
+
 // A DeviceReport is where one device stands.
 type DeviceReport struct {
 	Name          string `json:"name"`
@@ -28,8 +40,7 @@ type DeviceReport struct {
 	Advice        string `json:"advice,omitempty"`
 }
 
-// Report describes the run.
-func (s State) Report() Report {
+func (s record) report() Report {
 	r := Report{Status: s.Status, Reason: s.Reason, Percent: s.percent(), Findings: s.Findings, UnlistedFindings: s.Unlisted, Devices: []DeviceReport{}}
 	known := map[string]DeviceReport{}
 	for _, d := range s.Noted {
@@ -57,7 +68,7 @@ func (s State) Report() Report {
 	return r
 }
 
-func (s State) describe(p progress) DeviceReport {
+func (s record) describe(p progress) DeviceReport {
 	d := DeviceReport{Name: p.Name, Phase: p.Phase, InMaintenance: p.Drained, Problem: p.Problem}
 	if p.Last != nil {
 		d.Version = p.Last.Version
@@ -74,7 +85,7 @@ func (s State) describe(p progress) DeviceReport {
 	case p.Phase == PhaseDone && p.Drained && s.Request.Operation != OpDrain:
 		d.Advice = "it was drained before the run, and stays so until you undrain it"
 	}
-	if d.Advice != "" && p.Phase != PhaseDone && (p.Installed || p.Last != nil && p.Last.Install != InstallNone) {
+	if d.Advice != "" && p.Phase != PhaseDone && (p.Installed || p.InDoubt || p.Last != nil && p.Last.Install != InstallNone) {
 		d.Advice += "; an install is pending, which the next reboot would start"
 	}
 	return d
@@ -83,7 +94,7 @@ func (s State) describe(p progress) DeviceReport {
 var usualPhases = []Phase{PhaseSnapshot, PhaseStage, PhaseDrain, PhaseInstall, PhaseReboot, PhaseReady, PhaseUndrain, PhaseVerify}
 
 // percent counts batches, and the phases reached within the current one.
-func (s State) percent() int {
+func (s record) percent() int {
 	if s.Status == StatusDone {
 		return 100
 	}
@@ -97,5 +108,7 @@ func (s State) percent() int {
 	}
 	return min(99, int(100*done/float64(max(1, len(s.Plan.Batches)))))
 }
+
+func (p *progress) undrainBegan() bool { return p.Reached >= slices.Index(usualPhases, PhaseUndrain) }
 
 func (p *progress) reach(phase Phase) { p.Reached = max(p.Reached, slices.Index(usualPhases, phase)) }

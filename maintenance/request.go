@@ -2,6 +2,7 @@ package maintenance
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -24,7 +25,9 @@ const (
 // it goes on under the same terms. Each zero value is a safe default.
 type Request struct {
 	Operation Operation `json:"operation,omitempty"` // empty means OpUpgrade
-	Devices   []string  `json:"devices,omitempty"`   // empty means all; OpDrain and OpUndrain need names
+	// Devices are those to work on. Nil means all, though OpDrain and OpUndrain need
+	// names. An empty list, as from a filter that matched nothing, is an error.
+	Devices []string `json:"devices,omitzero"`
 
 	To             string            `json:"to,omitempty"`           // the target version
 	ToByFamily     map[string]string `json:"to_by_family,omitempty"` // in place of To
@@ -50,8 +53,10 @@ type Request struct {
 	// Window, if set, is the time from the start within which batches must end.
 	Window time.Duration `json:"window_ns,omitempty"`
 
-	Checks []Check `json:"checks,omitempty"` // empty means DefaultChecks
-	Limits Limits  `json:"limits,omitzero"`
+	// Checks are added to [DefaultChecks]. One that has a default's name replaces it,
+	// so {Name: "pim", Expr: "true"} turns that one off.
+	Checks []HealthCheck `json:"checks,omitempty"`
+	Limits Limits        `json:"limits,omitzero"`
 }
 
 // Limits are a run's patience and thresholds. Zero gives the fabric's
@@ -65,7 +70,8 @@ type Limits struct {
 	Install time.Duration `json:"install_ns,omitempty"` // for staging, an install, a rollback or an activity (1 h)
 	Boot    time.Duration `json:"boot_ns,omitempty"`    // for a device to come back (30 min)
 	// Doubt is how long an install or reboot may show no sign before it counts as
-	// not having happened (5 min).
+	// not having happened (30 min). Keep it above the time of an install, for a driver
+	// that cannot see one running.
 	Doubt time.Duration `json:"doubt_ns,omitempty"`
 
 	Attempts int `json:"attempts,omitempty"` // at each change (2)
@@ -82,6 +88,9 @@ type Options struct {
 	// out while the devices in out are drained or down. It must depend on nothing
 	// else, and must allow every part of a batch that it allows.
 	Constraint func(batch, out []Device) error
+	// Activity is the caller's own work on a drained device. Only a request with
+	// OpActivity calls it, and it is not retried unless the operator says so.
+	Activity func(context.Context, Device) error
 }
 
 // withDefaults checks the request and fills in its zero values.
@@ -89,16 +98,16 @@ func (r Request) withDefaults(f Limits) (Request, error) {
 	l := &r.Limits
 	r.Operation = cmp.Or(r.Operation, OpUpgrade)
 	r.MaxParallel, r.MinCapacity, r.BatchTime = cmp.Or(r.MaxParallel, 4), cmp.Or(r.MinCapacity, 0.5), cmp.Or(r.BatchTime, 30*time.Minute)
-	l.Poll, l.Settle, l.Doubt = cmp.Or(l.Poll, f.Poll, 5*time.Second), cmp.Or(l.Settle, f.Settle, 30*time.Second), cmp.Or(l.Doubt, f.Doubt, 5*time.Minute)
+	l.Poll, l.Settle, l.Doubt = cmp.Or(l.Poll, f.Poll, 5*time.Second), cmp.Or(l.Settle, f.Settle, 30*time.Second), cmp.Or(l.Doubt, f.Doubt, 30*time.Minute)
 	l.Traffic, l.Health, l.Call = cmp.Or(l.Traffic, f.Traffic, 5*time.Minute), cmp.Or(l.Health, f.Health, 10*time.Minute), cmp.Or(l.Call, f.Call, 5*time.Minute)
 	l.Install, l.Boot = cmp.Or(l.Install, f.Install, time.Hour), cmp.Or(l.Boot, f.Boot, 30*time.Minute)
 	l.Attempts, l.QuietRate, l.ReturnShare = cmp.Or(l.Attempts, f.Attempts, 2), cmp.Or(l.QuietRate, f.QuietRate, 100), cmp.Or(l.ReturnShare, f.ReturnShare, 0.1)
 	if len(r.Order) == 0 {
 		r.Order = []string{"CRB-Access@Leaf", "CRB-Gateway@Leaf", "DC-Gateway@Leaf", "CRB-Gateway@Spine", "DC-Gateway@Spine", "Superspine"}
 	}
-	if len(r.Checks) == 0 {
-		r.Checks = DefaultChecks()
-	}
+	r.Checks = append(slices.DeleteFunc(DefaultChecks(), func(standard HealthCheck) bool {
+		return slices.ContainsFunc(r.Checks, func(own HealthCheck) bool { return own.Name == standard.Name })
+	}), r.Checks...)
 	isShare := func(x float64) bool { return x > 0 && x <= 1 }
 	hasTarget := r.To != "" || len(r.ToByFamily) > 0
 	switch upgrade := r.Operation == OpUpgrade; {
@@ -108,6 +117,8 @@ func (r Request) withDefaults(f Limits) (Request, error) {
 		return r, errors.New("an upgrade needs a target version")
 	case !upgrade && (hasTarget || r.NoDrain):
 		return r, fmt.Errorf("a target version and NoDrain are for an upgrade, not for %s", r.Operation)
+	case r.Devices != nil && len(r.Devices) == 0:
+		return r, errors.New("the list of devices is empty; name some, or leave it out to mean all")
 	case (r.Operation == OpDrain || r.Operation == OpUndrain) && len(r.Devices) == 0:
 		return r, fmt.Errorf("name the devices to %s", r.Operation)
 	case !isShare(r.MinCapacity) || !isShare(l.ReturnShare):

@@ -1,11 +1,13 @@
 package maintenance
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -27,8 +29,7 @@ type Runner struct {
 	Fabric Fabric
 	Driver Driver
 	// Journal is usually a [FileJournal]. Keep one for each fabric.
-	Journal  Journal
-	Activity Activity // for OpActivity
+	Journal Journal
 	Options
 
 	Signals <-chan Signal // from the operator, while a run goes on
@@ -40,7 +41,7 @@ type Runner struct {
 // Run starts a run, or goes on with the unfinished one if that has the same
 // request. It returns when the run ends, needs the operator or is paused, or when
 // ctx ends. The error is nil only for [StatusDone]; a run that stops by its own
-// rules gives [ErrStopped].
+// rules gives [ErrStopped], and also [ErrRefused] if it was refused before any change.
 func (r Runner) Run(ctx context.Context, request Request) (Report, error) {
 	m, err := r.machine()
 	if err != nil {
@@ -55,15 +56,15 @@ func (r Runner) Run(ctx context.Context, request Request) (Report, error) {
 		return r.loop(ctx, m, fresh, nil)
 	}
 	return r.locked(ctx, func(stored State, err error) (Report, error) {
-		switch {
-		case errors.Is(err, ErrNoRun), err == nil && (stored.Status.Ended() || stored.Status == StatusChecking):
+		switch status, op := stored.Status(), stored.Request().Operation; {
+		case errors.Is(err, ErrNoRun), err == nil && (status.Ended() || status == StatusChecking):
 			return r.loop(ctx, m, fresh, nil)
 		case err != nil:
 			return Report{}, err
-		case stored.Status == StatusWaiting && (stored.Request.Operation == OpDrain || stored.Request.Operation == OpUndrain):
+		case status == StatusWaiting && (op == OpDrain || op == OpUndrain):
 			// All that such a run has done shows on the devices, so it need not hold up the next.
 			return r.loop(ctx, m, fresh, nil)
-		case !sameRequest(stored.Request, fresh.Request):
+		case !sameRequest(stored.Request(), fresh.Request()):
 			return stored.Report(), fmt.Errorf("%w: its target or options differ; resume or abort it first", ErrChanged)
 		}
 		return r.loop(ctx, m, stored, []Signal{{Kind: SignalResume}})
@@ -78,7 +79,7 @@ func sameRequest(a, b Request) bool {
 
 // Resume goes on with the journal's run, after a crash, a pause or a stop. It
 // first gives it the signals, such as to retry or skip a device; if one is
-// rejected nothing changes.
+// rejected nothing changes. With [SignalPause] it finishes only the open batch.
 func (r Runner) Resume(ctx context.Context, signals ...Signal) (Report, error) {
 	m, err := r.machine()
 	if err != nil {
@@ -88,7 +89,8 @@ func (r Runner) Resume(ctx context.Context, signals ...Signal) (Report, error) {
 		if err != nil {
 			return Report{}, err
 		}
-		if !stored.Status.Ended() {
+		stops := slices.ContainsFunc(signals, func(s Signal) bool { return s.Kind == SignalPause || s.Kind == SignalAbort })
+		if !stored.Status().Ended() && !stops {
 			signals = append(signals[:len(signals):len(signals)], Signal{Kind: SignalResume})
 		}
 		return r.loop(ctx, m, stored, signals)
@@ -101,14 +103,20 @@ func (r Runner) Abort(ctx context.Context) (Report, error) {
 		if err != nil {
 			return Report{}, err
 		}
-		stored = stored.Aborted()
+		stored.record = stored.record.aborted()
 		return stored.Report(), r.Journal.Save(ctx, stored)
 	})
 }
 
-// Preview returns what the driver would send to each device of the plan, if it is
-// a [Previewer]. It changes nothing.
-func (r Runner) Preview(ctx context.Context, request Request) (map[string]string, error) {
+// A Preview is what a driver would send to one device.
+type Preview struct {
+	Device string `json:"device"`
+	Text   string `json:"text"`
+}
+
+// Preview returns what the driver would send to each device, in the plan's order. It
+// changes nothing. If the driver is no [Previewer], the error is [errors.ErrUnsupported].
+func (r Runner) Preview(ctx context.Context, request Request) ([]Preview, error) {
 	m, err := r.machine()
 	if err != nil {
 		return nil, err
@@ -116,20 +124,22 @@ func (r Runner) Preview(ctx context.Context, request Request) (map[string]string
 	state, err := m.Start(request, r.now())
 	previewer, ok := r.Driver.(Previewer)
 	if err != nil || !ok {
-		return nil, err
+		return nil, cmp.Or(err, fmt.Errorf("%w: the driver %T cannot show its changes", errors.ErrUnsupported, r.Driver))
 	}
-	previews, s := map[string]string{}, step{Machine: m, State: state}
-	for _, batch := range state.Plan.Batches {
+	previews, s := []Preview{}, step{Machine: m, record: state.record}
+	for _, batch := range s.Plan.Batches {
 		for _, name := range batch.Devices {
+			var text string
 			d, work, err := m.subject(s.checkOf(name))
 			if err == nil {
-				ctx, cancel := context.WithTimeout(ctx, state.Request.Limits.Call)
-				previews[name], err = previewer.Preview(ctx, d, work)
+				ctx, cancel := context.WithTimeout(ctx, s.Request.Limits.Call)
+				text, err = previewer.Preview(ctx, d, work)
 				cancel()
 			}
 			if err != nil {
 				return previews, fmt.Errorf("%s: %w", name, err)
 			}
+			previews = append(previews, Preview{name, text})
 		}
 	}
 	return previews, nil
@@ -150,7 +160,8 @@ func (r Runner) locked(ctx context.Context, do func(stored State, loadErr error)
 	if err != nil {
 		return Report{}, err
 	}
-	report, err := do(r.Journal.Load(ctx))
+	stored, err := r.Journal.Load(ctx)
+	report, err := do(stored, cmp.Or(err, stored.record.check()))
 	return report, errors.Join(err, unlock())
 }
 
@@ -162,9 +173,6 @@ func (r Runner) now() time.Time {
 }
 
 func (r Runner) loop(ctx context.Context, m *Machine, state State, signals []Signal) (Report, error) {
-	if state.Request.Operation == OpActivity && r.Activity == nil {
-		return state.Report(), errors.New("the operation is an activity, but the Runner has none")
-	}
 	ctx, cancel := context.WithCancel(ctx)
 	calls := calls{results: make(chan Result)}
 	defer calls.running.Wait()
@@ -190,7 +198,7 @@ func (r Runner) loop(ctx context.Context, m *Machine, state State, signals []Sig
 		state, in = decision.State, nil
 		r.publish(ctx, decision)
 		for _, a := range decision.Actions {
-			perform := func() Result { return m.Perform(ctx, r.Driver, r.Activity, a) }
+			perform := func() Result { return m.Perform(ctx, r.Driver, a) }
 			if r.Clock == nil {
 				calls.start(ctx, perform)
 			} else if ctx.Err() == nil {
@@ -201,10 +209,9 @@ func (r Runner) loop(ctx context.Context, m *Machine, state State, signals []Sig
 		case len(in) > 0 || ctx.Err() != nil:
 		case calls.inFlight > 0 || !decision.Wake.IsZero():
 			in = r.await(ctx, &calls, decision.Wake)
-		case state.Status == StatusDone:
-			return state.Report(), nil
 		default:
-			return state.Report(), fmt.Errorf("%w (%s): %s", ErrStopped, state.Status, state.Reason)
+			report := state.Report()
+			return report, report.Err()
 		}
 	}
 }
@@ -263,9 +270,6 @@ func (r Runner) await(ctx context.Context, c *calls, wake time.Time) (in []Input
 }
 
 func (r Runner) publish(ctx context.Context, d Decision) {
-	for _, why := range d.Rejected {
-		d.Events = append(d.Events, Event{Time: r.now(), Percent: d.State.percent(), Message: why})
-	}
 	for _, e := range d.Events {
 		if r.Logger != nil {
 			r.Logger.InfoContext(ctx, e.Message, "device", e.Device, "phase", e.Phase, "in_maintenance", e.InMaintenance, "percent", e.Percent)

@@ -8,7 +8,10 @@ import (
 )
 
 func (s *step) signal(sig Signal) {
-	reject := func(format string, args ...any) { s.rejected = append(s.rejected, fmt.Sprintf(format, args...)) }
+	reject := func(format string, args ...any) {
+		s.rejected = append(s.rejected, fmt.Sprintf(format, args...))
+		s.announce(format, args...)
+	}
 	switch {
 	case s.Status.Ended() && sig.Kind != SignalRestart:
 		reject("cannot %s: the run is over (%s)", sig.Kind, s.Status)
@@ -19,7 +22,7 @@ func (s *step) signal(sig Signal) {
 		s.Pause = true
 		s.announce("pausing after this batch")
 	case sig.Kind == SignalAbort:
-		s.State = s.Aborted()
+		s.record = s.aborted()
 		s.announce("%s", s.Reason)
 	case sig.Kind == SignalResume:
 		if s.Status == StatusPaused && s.now.Add(max(s.Request.BatchTime, s.Slowest)).After(s.Deadline) {
@@ -58,7 +61,7 @@ func (s *step) signalDevice(sig Signal) error {
 	default:
 		p := &s.Active[i]
 		if p.Problem = bySkip + " after: " + p.Problem; !p.Blocked || p.Drained {
-			put(&s.Out, p.Name, absence{p.Worked || p.Last == nil, p.Drained, bySkip})
+			put(&s.Out, p.Name, absence{Down: p.Worked || p.Last == nil, Drained: p.Drained, Why: bySkip, Last: p.Last})
 		}
 		s.finish(p, PhaseSkipped)
 	}
@@ -84,7 +87,7 @@ func (s *step) restart() {
 		case p.Call != 0 && p.Calling != ActObserve:
 			put(&p.Tries, p.Phase, p.Tries[p.Phase]-1) // The device is not to blame.
 			s.answered(p, Result{Outcome: OutcomeUnknown, Error: "the run was interrupted"})
-		case p.Phase == PhaseGate && p.Next.needsQuiet() && s.drains(p):
+		case p.Phase == PhaseGate && p.Next.needsQuiet() && s.drains():
 			s.enter(p, PhaseQuiet)
 		case p.Phase != PhaseGate:
 			s.call(p, ActObserve, "")

@@ -5,6 +5,8 @@ import "time"
 // A Snapshot is what a device reports at one moment. Health checks name its
 // fields by their JSON keys.
 //
+// A run needs Drain and Ports, and an upgrade also Version and Boot.
+//
 // What a device does not have (no EVPN, no alarm system) is left zero. What it
 // has but the driver could not read is listed in Unread, and then no check
 // that needs it passes. Counters may restart at a reboot.
@@ -15,7 +17,8 @@ type Snapshot struct {
 
 	Version string `json:"version" expr:"version"` // as running now
 	Model   string `json:"model,omitempty" expr:"model"`
-	// Boot is any text that changes at each reboot and at no other time.
+	// Boot is any text that changes at each reboot and at no other time, or else the
+	// time of the boot in RFC 3339, which may waver by a minute.
 	Boot string `json:"boot" expr:"boot"`
 	// Starting, if set, says what has yet to come up ("FPC 0 is Present").
 	Starting string `json:"starting,omitempty" expr:"starting"`

@@ -1,14 +1,16 @@
 package maintenance
 
 import (
+	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/daytwo/daytwo/internal/statefile"
 )
 
-// StateVersion is the version of the [State] that this release writes, and the
-// newest that it reads.
-const StateVersion = 1
+const stateVersion = 1
 
 // A Status is where a run stands.
 type Status string
@@ -57,16 +59,49 @@ func (p Phase) finished() bool { return p == PhaseDone || p == PhaseSkipped }
 // A State is all that a run knows. Store it as JSON and give it back to
 // [Machine.Step]; read it through [State.Report]. It holds snapshots of the
 // current batch only, and no credential, setting or image URL.
-type State struct {
-	Version int     `json:"version"`
-	Status  Status  `json:"status"`
-	Request Request `json:"request"`
-	Plan    Plan    `json:"plan"`
-	record
+type State struct{ record record }
+
+// Status is where the run stands.
+func (s State) Status() Status { return s.record.Status }
+
+// Request is what the run was asked for, with its defaults filled in.
+func (s State) Request() Request { return s.record.Request }
+
+// Plan is the run's batches.
+func (s State) Plan() Plan { return s.record.Plan }
+
+// Report describes the run.
+func (s State) Report() Report { return s.record.report() }
+
+// MarshalJSON implements [json.Marshaler]. Every later release reads what it writes.
+func (s State) MarshalJSON() ([]byte, error) { return json.Marshal(s.record) }
+
+// UnmarshalJSON implements [json.Unmarshaler]. A state from a newer release is
+// refused not here but where it is used, so that an engine can leave it to another worker.
+func (s *State) UnmarshalJSON(data []byte) error {
+	s.record = record{}
+	if err := json.Unmarshal(data, &s.record); s.record.Version <= stateVersion {
+		return err
+	}
+	return nil
 }
 
-// record is the part of a State that only the Machine reads.
+func (s record) check() error {
+	if err := statefile.CheckVersion("run state", s.Version, stateVersion); err != nil {
+		return err
+	}
+	if s.Fabric == "" || s.Batch < 0 || s.Batch > len(s.Plan.Batches) {
+		return errors.New("the run state is damaged, or is not one")
+	}
+	return nil
+}
+
+// record is the stored form of a State.
 type record struct {
+	Version  int       `json:"version"`
+	Status   Status    `json:"status"`
+	Request  Request   `json:"request"`
+	Plan     Plan      `json:"plan"`
 	Fabric   string    `json:"fabric"` // its digest
 	Reason   string    `json:"reason,omitempty"`
 	Findings []Finding `json:"findings,omitempty"`
@@ -91,6 +126,9 @@ type absence struct {
 	Down    bool   `json:"down,omitempty"` // so its neighbours have lost their sessions
 	Drained bool   `json:"drained,omitempty"`
 	Why     string `json:"why"`
+	// Last is kept of a device that was skipped for a fault of its own, which may show
+	// only between two readings.
+	Last *Snapshot `json:"last,omitempty"`
 }
 
 // progress is one device of the current batch.
@@ -123,7 +161,9 @@ type progress struct {
 	Worked      bool `json:"worked,omitempty"`  // a reboot or activity has begun
 	Acted       bool `json:"acted,omitempty"`   // the activity succeeded
 	Installed   bool `json:"installed,omitempty"`
+	InDoubt     bool `json:"in_doubt,omitempty"` // an install did not fail, and has not been seen
 	RollingBack bool `json:"rolling_back,omitempty"`
+	Restoring   bool `json:"restoring,omitempty"` // the drain is one that it lost after the work
 
 	// Problem is why the device will wait for the operator once it is safe.
 	Problem string `json:"problem,omitempty"`
@@ -136,10 +176,11 @@ type sweep struct {
 	Devices  []string            `json:"devices,omitempty"` // that list, for a gate
 	Calls    map[int]string      `json:"calls,omitempty"`
 	Segments map[string][]string `json:"segments,omitempty"` // ESIs by device, until they are compared
+	Dormant  []string            `json:"dormant,omitempty"`  // ESIs that a healthy device has, and does not forward for
 }
 
 // clone copies what a step may change in place. Long lists are only appended to.
-func (s State) clone() State {
+func (s record) clone() record {
 	s.Active, s.Out = slices.Clone(s.Active), maps.Clone(s.Out)
 	s.Findings, s.Noted = slices.Clip(s.Findings), slices.Clip(s.Noted)
 	for i := range s.Active {
@@ -160,9 +201,8 @@ func put[K comparable, V any](m *map[K]V, key K, value V) {
 	(*m)[key] = value
 }
 
-// Aborted returns the state of the run once it is given up. It needs no
-// [Machine], so it also ends a run whose fabric has changed.
-func (s State) Aborted() State {
+// aborted needs no Machine, so it also ends a run whose fabric has changed.
+func (s record) aborted() record {
 	if !s.Status.Ended() {
 		s.Status, s.Reason, s.Sweep = StatusAborted, "aborted by the operator; every device is left as it was then", nil
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 )
@@ -68,8 +69,7 @@ func (s *step) survey() {
 		s.announce("checking the devices")
 	}
 	for ; s.Sweep.Next < len(s.order) && len(s.Sweep.Calls) < maxReading; s.Sweep.Next++ {
-		// An undrain must be possible however the rest of the fabric is.
-		if name := s.t.name(s.order[s.Sweep.Next]); s.Request.Operation != OpUndrain || s.planned(name) {
+		if name := s.t.name(s.order[s.Sweep.Next]); s.Request.Operation != OpUndrain || s.planned(name) || s.nextToPlanned(name) {
 			put(&s.Sweep.Calls, s.act(s.checkOf(name)), name)
 		}
 	}
@@ -90,10 +90,17 @@ func (s *step) planned(name string) bool {
 	return slices.ContainsFunc(s.Plan.Batches, func(b Batch) bool { return slices.Contains(b.Devices, name) })
 }
 
+func (s *step) nextToPlanned(name string) bool {
+	return slices.ContainsFunc(s.t.links[s.t.ids[name]], func(i int) bool {
+		_, far := s.t.Links[i].from(name)
+		return s.planned(far.Device)
+	})
+}
+
 func (s *step) checkOf(name string) Action {
 	a, d, op := Action{Kind: ActCheck, Device: name}, s.device(name), s.Request.Operation
 	if op == OpCheck || s.planned(name) {
-		a.Drain = op != OpUndrain && !s.Request.NoDrain && d.NotHitless == ""
+		a.Drain = op != OpUndrain && s.drains() && (op != OpCheck || d.NotHitless == "")
 		a.Undrain = op == OpUndrain || a.Drain && op != OpDrain
 		a.Version = s.Request.target(d)
 	}
@@ -102,7 +109,11 @@ func (s *step) checkOf(name string) Action {
 
 func (s *step) surveyed(d Device, r Result) {
 	if r.Snapshot == nil {
-		s.find(d.Name, true, "%s", cmp.Or(r.Error, "no answer"))
+		// An undrain must be possible however the rest is. A neighbour is read only to excuse its link.
+		fatal, why := s.Request.Operation != OpUndrain || s.planned(d.Name), cmp.Or(r.Error, "no answer")
+		if s.find(d.Name, fatal, "%s", why); !fatal {
+			put(&s.Out, d.Name, absence{Down: true, Why: why})
+		}
 		return
 	}
 	snapshot, planned := *r.Snapshot, s.planned(d.Name)
@@ -164,11 +175,13 @@ func (s *step) unfit(d Device, now Snapshot) string {
 	case now.Install == InstallRunning, now.Install == InstallPending && !sameVersion(now.NextVersion, target):
 		return "another install is running or pending; finish or cancel it"
 	}
-	if d.Version = now.Version; d.Model != "" {
-		d.Model = cmp.Or(now.Model, d.Model)
-	}
+	listed, _ := s.t.image(d, target) // which is the one that would be installed
+	d.Version, d.Model = now.Version, cmp.Or(now.Model, d.Model)
 	if err := s.t.compatible(d, s.Request); err != nil {
 		return err.Error()
+	}
+	if fitting, _ := s.t.image(d, target); !reflect.DeepEqual(fitting, listed) {
+		return fmt.Sprintf("it is a %s, which has an image of its own; give it that model in the fabric", d.Model)
 	}
 	return ""
 }

@@ -1,11 +1,15 @@
 package maintenance
 
-import "cmp"
+import (
+	"cmp"
+
+	"github.com/daytwo/daytwo/maintenance/internal/bootid"
+)
 
 // toReboot goes on from a finished install. That may have taken long, so traffic
 // and the fabric are checked again.
 func (s *step) toReboot(p *progress) {
-	if p.Installed = true; s.drains(p) {
+	if p.Installed, p.InDoubt = true, false; s.drains() {
 		s.enter(p, PhaseQuiet)
 	} else {
 		s.gateFor(p, PhaseReboot)
@@ -25,15 +29,19 @@ func (s *step) installing(p *progress, see sight) bool {
 	return why != ""
 }
 
+// awaits reports whether an install of the version is pending, as far as the device says.
+func (s Snapshot) awaits(version string) bool {
+	return s.Install == InstallPending && sameVersion(cmp.Or(s.NextVersion, version), version)
+}
+
 func (s *step) onInstall(p *progress, see sight) {
-	if s.installing(p, see) {
+	if p.InDoubt = p.Outcome == OutcomeOK || p.Outcome == OutcomeUnknown; s.installing(p, see) {
 		return
 	}
 	now, target := see.now, s.target(p)
-	unread := now.lacks(FactInstall)
-	pending := now.Install == InstallPending && sameVersion(cmp.Or(now.NextVersion, target), target)
+	unread, pending := now.lacks(FactInstall), now.awaits(target)
 	switch {
-	case now.Boot != p.Boot && sameVersion(now.Version, target):
+	case !bootid.Same(now.Boot, p.Boot) && sameVersion(now.Version, target):
 		s.booted(p, now)
 	case p.Outcome == OutcomeOK && (pending || unread != ""), p.Outcome == OutcomeUnknown && pending:
 		p.Boot = now.Boot
@@ -42,7 +50,7 @@ func (s *step) onInstall(p *progress, see sight) {
 		if !s.again(p, s.Request.Limits.Doubt, unread) {
 			s.wait(p, "the install's outcome is unknown (%s), and %s", p.Error, unread)
 		}
-	case (p.Outcome == OutcomeUnknown || p.Outcome == OutcomeOK) && s.again(p, s.Request.Limits.Doubt, "the install does not show on the device"):
+	case p.InDoubt && s.again(p, s.Request.Limits.Doubt, "the install does not show on the device"):
 	default:
 		// What a failed install leaves pending must not be taken for a later one's work.
 		s.upgradeFailed(p, cmp.Or(p.Error, p.Why), p.Outcome != OutcomeRefused && now.Install == InstallNone)
@@ -50,10 +58,10 @@ func (s *step) onInstall(p *progress, see sight) {
 }
 
 func (s *step) upgradeFailed(p *progress, why string, retry bool) {
-	p.Installed = false
+	p.Installed, p.InDoubt = false, false
 	if retry && p.Tries[PhaseInstall] < s.Request.Limits.Attempts {
 		s.tell(p, "the upgrade failed and will be tried again: %s", why)
-		if s.drains(p) {
+		if s.drains() {
 			s.enter(p, PhaseQuiet)
 		} else {
 			s.gateFor(p, PhaseInstall)
@@ -73,7 +81,7 @@ func (s *step) onRollback(p *progress, see sight) {
 	old, trusted := sameVersion(now.Version, p.Before.Version), p.Outcome == OutcomeOK && now.lacks(FactInstall) != ""
 	took := p.Outcome == OutcomeOK || p.Outcome == OutcomeUnknown
 	switch {
-	case old && (trusted || now.Install == InstallNone && now.lacks(FactInstall) == ""):
+	case old && took && (trusted || now.Install == InstallNone && now.lacks(FactInstall) == ""):
 		s.rolledBack(p)
 	// On some systems a second rollback undoes the first, so the reboot is left to prove it.
 	case !old && (p.Outcome == OutcomeOK || took && now.Install == InstallPending):
@@ -105,7 +113,7 @@ func (s *step) onReboot(p *progress, see sight) {
 		if !s.again(p, limits.Boot, see.fault) {
 			s.wait(p, "it has not come back within %s: %s", limits.Boot, see.fault)
 		}
-	case see.now.Boot != p.Boot:
+	case !bootid.Same(see.now.Boot, p.Boot):
 		s.booted(p, see.now)
 	case (p.Outcome == OutcomeOK || p.Outcome == OutcomeUnknown) && s.again(p, limits.Doubt, "it has not gone down"):
 	case s.mayRetry(p):
@@ -118,7 +126,7 @@ func (s *step) onReboot(p *progress, see sight) {
 }
 
 func (s *step) booted(p *progress, now *Snapshot) {
-	p.Boot, p.Installed, p.Worked = now.Boot, false, true
+	p.Boot, p.Installed, p.InDoubt, p.Worked = now.Boot, false, false, true
 	put(&p.Tries, PhaseReboot, 0)
 	switch {
 	case p.RollingBack && sameVersion(now.Version, p.Before.Version):

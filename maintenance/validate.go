@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/daytwo/daytwo/internal/suggest"
 )
@@ -31,13 +32,16 @@ func (f Fabric) index() (map[string]int, error) {
 	if len(f.Devices) == 0 {
 		return fail("", 0, "the fabric has no devices")
 	}
-	ids := make(map[string]int, len(f.Devices))
+	ids, logins := make(map[string]int, len(f.Devices)), make(map[string]string, len(f.Devices))
 	for i, d := range f.Devices {
+		login := strings.ToLower(d.Host())
 		switch _, twice := ids[d.Name]; {
 		case d.Name == "":
 			return fail("devices", i, "a device has no name")
 		case twice:
 			return fail("devices", i, "the device %q is listed twice", d.Name)
+		case logins[login] != "":
+			return fail("devices", i, "%s and %s are both reached as %s", logins[login], d.Name, d.Host())
 		case !slices.Contains(tiers, d.Tier):
 			return fail("devices", i, "%s needs a tier: leaf, spine or superspine", d.Name)
 		case d.State != "" && !slices.Contains(deviceStates, d.State):
@@ -50,7 +54,7 @@ func (f Fabric) index() (map[string]int, error) {
 				return fail("devices", i, "%s has the unknown role %q", d.Name, role)
 			}
 		}
-		ids[d.Name] = i
+		ids[d.Name], logins[login] = i, d.Name
 	}
 	used := make(map[Endpoint]bool, 2*len(f.Links))
 	for i, link := range f.Links {

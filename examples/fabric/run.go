@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -91,14 +89,17 @@ func (f runFlags) change(ctx context.Context, r maintenance.Runner, request main
 		return f.finish(report, err)
 	}
 	previews, err := r.Preview(ctx, request)
+	if errors.Is(err, errors.ErrUnsupported) { // The simulator has no statements.
+		err = nil
+	}
 	if f.JSON {
 		return errors.Join(err, cli.PrintJSON(struct {
 			maintenance.Report
-			Previews map[string]string `json:"previews"`
+			Previews []maintenance.Preview `json:"previews,omitempty"`
 		}{report, previews}))
 	}
-	for _, name := range slices.Sorted(maps.Keys(previews)) {
-		fmt.Printf("# %s\n%s\n\n", name, previews[name])
+	for _, p := range previews {
+		fmt.Printf("# %s\n%s\n\n", p.Device, p.Text)
 	}
 	return f.finish(report, err)
 }

@@ -18,18 +18,8 @@ import (
 	"github.com/daytwo/daytwo/maintenance"
 )
 
-// A Warning is something that was inferred, or left out.
-type Warning struct {
-	File    string `json:"file"`
-	Line    int    `json:"line"`
-	Message string `json:"message"`
-}
-
-// String gives "file:line: message".
-func (n Warning) String() string { return source.Locate(n.File, n.Line, n.Message) }
-
 // Load reads a topology file of at most 8 MiB.
-func Load(path string) (maintenance.Fabric, []Warning, error) {
+func Load(path string) (maintenance.Fabric, []maintenance.Warning, error) {
 	data, err := source.ReadFile(path, yamlfile.MaxSize)
 	if err != nil {
 		return maintenance.Fabric{}, nil, err
@@ -39,7 +29,7 @@ func Load(path string) (maintenance.Fabric, []Warning, error) {
 
 // Parse reads a topology. A wired node whose tier cannot be told is a
 // [*maintenance.ParseError] that asks for a label.
-func Parse(name string, data []byte) (maintenance.Fabric, []Warning, error) {
+func Parse(name string, data []byte) (maintenance.Fabric, []maintenance.Warning, error) {
 	doc, err := yamlfile.Parse(name, data)
 	if err != nil {
 		return maintenance.Fabric{}, nil, err
@@ -66,7 +56,7 @@ type reader struct {
 	order         []*node
 	cables        []maintenance.Link
 	fabric        maintenance.Fabric
-	warnings      []Warning
+	warnings      []maintenance.Warning
 }
 
 type node struct {
@@ -93,7 +83,7 @@ func (n *node) get(path ...string) string {
 }
 
 func (r *reader) note(line int, format string, args ...any) {
-	r.warnings = append(r.warnings, Warning{r.doc.File, line, fmt.Sprintf(format, args...)})
+	r.warnings = append(r.warnings, maintenance.Warning{File: r.doc.File, Line: line, Message: fmt.Sprintf(format, args...)})
 }
 
 var tierWords = []struct {
@@ -199,7 +189,10 @@ func (r *reader) assemble() error {
 			}
 		}
 		// FRR and others run as kind linux, so one that hangs on a spine may be a leaf.
-		doubtful := n.because == "kind" && slices.ContainsFunc(n.neighbors, func(far *node) bool { return far.tier != host && far.tier != maintenance.Leaf })
+		// And one named pc-leaf1 that does not may be a host.
+		onSpine := slices.ContainsFunc(n.neighbors, func(far *node) bool { return far.tier != host && far.tier != maintenance.Leaf })
+		doubtful := n.because == "kind" && onSpine ||
+			n.because == "name" && n.tier == maintenance.Leaf && slices.Contains(hostKinds, n.kind) && len(switches) > 0 && !onSpine
 		switch {
 		case len(n.neighbors) == 0 && (n.tier == "" || n.tier == host):
 			r.note(n.line, "%s has no links, and is left out", n.name)

@@ -66,7 +66,7 @@ func TestInference(t *testing.T) {
 }
 
 func TestAsksRatherThanGuesses(t *testing.T) {
-	for _, change := range [][2]string{{"Leaf2", "sw2"}, {"Leaf2", "leaf-to-spine"}, {`"a:eth2"`, `"pc:eth3"`}} {
+	for _, change := range [][2]string{{"Leaf2", "sw2"}, {"Leaf2", "leaf-to-spine"}, {"pc", "pc-leaf2"}, {`"a:eth2"`, `"pc:eth3"`}} {
 		if _, _, err := containerlab.Parse("f", []byte(strings.ReplaceAll(topology, change[0], change[1]))); err == nil || !strings.Contains(err.Error(), "give it the label") {
 			t.Errorf("%v: got %v", change, err)
 		}

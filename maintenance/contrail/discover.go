@@ -13,15 +13,6 @@ import (
 	"github.com/daytwo/daytwo/maintenance"
 )
 
-// A Warning is something that was left out, or taken in a cautious way.
-type Warning struct {
-	Object  string `json:"object"`
-	Message string `json:"message"`
-}
-
-// String gives "object: message".
-func (n Warning) String() string { return n.Object + ": " + n.Message }
-
 type object struct {
 	UUID   string   `json:"uuid"`
 	FQName []string `json:"fq_name"`
@@ -89,13 +80,13 @@ type inventory struct {
 	images             []image
 
 	fabric   maintenance.Fabric
-	warnings []Warning
+	warnings []maintenance.Warning
 	names    map[string]string // of the devices, by router UUID
 }
 
 // Discover reads the routers, their links, the virtual port groups as segments, and
 // the images. It makes five listings, however many devices there are.
-func (c Client) Discover(ctx context.Context) (maintenance.Fabric, []Warning, error) {
+func (c Client) Discover(ctx context.Context) (maintenance.Fabric, []maintenance.Warning, error) {
 	in := inventory{names: map[string]string{}}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) { in.routers, err = list[router](ctx, c, "physical-router"); return err })
@@ -121,7 +112,7 @@ func (c Client) Discover(ctx context.Context) (maintenance.Fabric, []Warning, er
 }
 
 func (in *inventory) note(object, format string, args ...any) {
-	in.warnings = append(in.warnings, Warning{object, fmt.Sprintf(format, args...)})
+	in.warnings = append(in.warnings, maintenance.Warning{Object: object, Message: fmt.Sprintf(format, args...)})
 }
 
 func (in *inventory) addDevices(fabric string) error {

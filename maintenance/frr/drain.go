@@ -13,7 +13,7 @@ import (
 	"github.com/daytwo/daytwo/maintenance"
 )
 
-// DrainTemplate is the Jinja template of the drain, as lines for vtysh. It sees:
+// DrainTemplate returns the Jinja template of the drain, as lines for vtysh. It sees:
 //
 //	device     name and tier
 //	maps       the route-maps to define: name, asn, and call, the filter to keep or ""
@@ -22,7 +22,9 @@ import (
 //
 // A replacement must attach the maps by these names, since they are the record of
 // what to restore.
-const DrainTemplate = `{% for m in maps %}
+func DrainTemplate() string { return drainTemplate }
+
+const drainTemplate = `{% for m in maps %}
 route-map {{ m.name }} permit 10
  set as-path prepend {{ m.asn }} {{ m.asn }} {{ m.asn }}
  {% if m.call %}call {{ m.call }}{% endif %}
@@ -36,8 +38,10 @@ exit
 exit
 {% endfor %}`
 
-// UndrainTemplate reverses [DrainTemplate], and sees the same variables.
-const UndrainTemplate = `{% for n in neighbors %}
+// UndrainTemplate returns the reverse of [DrainTemplate], which sees the same variables.
+func UndrainTemplate() string { return undrainTemplate }
+
+const undrainTemplate = `{% for n in neighbors %}
 {{ n.router }}
  address-family {{ n.family }}
   {% if n.original %}neighbor {{ n.name }} route-map {{ n.original }} out
@@ -180,11 +184,11 @@ func (d *Driver) drainLines(s session, r router) ([]string, error) {
 	if obstacle != "" {
 		return nil, fmt.Errorf("%w: AS-path prepending cannot drain %s", maintenance.ErrRefused, obstacle)
 	}
-	return render("drain template", cmp.Or(d.DrainTemplate, DrainTemplate), s.device, r.undrained(), nil)
+	return render("drain template", cmp.Or(d.DrainTemplate, drainTemplate), s.device, r.undrained(), nil)
 }
 
 func (d *Driver) undrainLines(device maintenance.Device, attached []attachment, defined []string) ([]string, error) {
-	return render("undrain template", cmp.Or(d.UndrainTemplate, UndrainTemplate), device, attached, defined)
+	return render("undrain template", cmp.Or(d.UndrainTemplate, undrainTemplate), device, attached, defined)
 }
 
 func render(name, template string, device maintenance.Device, attachments []attachment, mapNames []string) ([]string, error) {

@@ -49,7 +49,7 @@ func Platform() maintenance.Platform {
 	}}
 }
 
-// A Driver is a [maintenance.Driver], Upgrader, Checker and Previewer. The zero
+// A Driver is a [maintenance.Driver], Upgrader and Previewer. The zero
 // value is ready. A connection is kept for 20 seconds after its last use.
 type Driver struct {
 	// Dial opens a connection. Nil means the user's own SSH set-up.
@@ -74,7 +74,7 @@ type session struct {
 }
 
 func (d *Driver) on(ctx context.Context, device maintenance.Device, do func(session) error) error {
-	if err := Platform().Check(device); err != nil {
+	if err := Platform().Validate(device); err != nil {
 		return err
 	}
 	target := scraplissh.Target{Host: device.Host(), Command: "exec /bin/sh", Dial: d.Dial}
@@ -138,7 +138,7 @@ func (r reply) complaint() string {
 	return fmt.Sprintf("%s (exit code %d)", r.text[max(0, len(r.text)-500):], r.exit)
 }
 
-// Check implements [maintenance.Checker].
+// Check implements [maintenance.Driver].
 func (d *Driver) Check(ctx context.Context, device maintenance.Device, w maintenance.Work) error {
 	if w.Image != nil {
 		for _, key := range []string{setInstall, setReboot, setRollback} {

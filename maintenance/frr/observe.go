@@ -97,6 +97,8 @@ func snapshot(device maintenance.Device, counted reply, replies []reply) mainten
 		now.Cores = strings.Split(cores, "\n")
 	}
 	switch state, version, _ := strings.Cut(read(replies[6], maintenance.FactInstall), " "); state {
+	case "lost":
+		now.Unread[maintenance.FactInstall] = "the command for " + version + " was killed before it ended"
 	case "running":
 		now.Install = maintenance.InstallRunning
 	case "pending":

@@ -16,17 +16,24 @@ const installScript = `[ -e "$dir/install" ] || exit 0
 read -r format boot state pid version <"$dir/install" || exit
 [ "$format" = 1 ] || { echo "$dir/install has the unknown format $format"; exit 1; }
 [ "$boot" = "$(` + bootScript + `)" ] || exit 0
-[ "$state" != running ] || [ -d "/proc/$pid" ] || state=failed
+[ "$state" != running ] || [ -d "/proc/$pid" ] || state=lost
 echo "$state $version"`
 
 // recorded runs $1 and keeps the record, even if the connection is lost meanwhile.
-// $2 is the state that success leaves.
+// $2 is the state that success leaves, and $3 any version that stays pending after a failure.
 const recorded = `note() { echo "1 $(` + bootScript + `) $1 $$ $IMAGE_VERSION" >"$dir/install.new" && mv "$dir/install.new" "$dir/install"; }
 trap '' HUP
 note running || exit
 /bin/sh -c "$1" >"$dir/install.log" 2>&1
 code=$?
-if [ $code = 0 ]; then note "$2"; else note failed; tail -n 20 "$dir/install.log"; exit $code; fi`
+[ $code != 0 ] || { note "$2"; exit; }
+if [ -n "$3" ]; then IMAGE_VERSION=$3; note pending; else note failed; fi
+tail -n 20 "$dir/install.log"
+exit $code`
+
+func record(script, after, pending string) string {
+	return fmt.Sprintf("/bin/sh -c %s sh %s %s %s", shell.Quote(recorded), shell.Quote(script), after, shell.Quote(pending))
+}
 
 // The URL may hold a password, so curl reads it from its input.
 const fetchScript = `printf 'url = "%s"\n' "$(printf %s "$IMAGE_URL" | sed 's/["\\]/\\&/g')" | curl -fsSLg -K - -o "$IMAGE_FILE"`
@@ -106,11 +113,11 @@ func (d *Driver) setNextBoot(ctx context.Context, device maintenance.Device, ima
 		if err != nil {
 			return err
 		}
-		record, err := s.must("reading the last install", workDir(device)+"\n"+installScript)
+		last, err := s.must("reading the last install", workDir(device)+"\n"+installScript)
 		if err != nil {
 			return err
 		}
-		state, next, _ := strings.Cut(record, " ")
+		state, next, _ := strings.Cut(last, " ")
 		after := "pending"
 		if maintenance.CompareVersions(running, image.Version) == 0 {
 			after = "none"
@@ -121,7 +128,10 @@ func (d *Driver) setNextBoot(ctx context.Context, device maintenance.Device, ima
 		case state == "pending" && next == image.Version, after == "none" && (state == "" || state == "none"):
 			return nil
 		}
-		_, err = s.must(key, withImage(device, image, fmt.Sprintf("/bin/sh -c %s sh %s %s", shell.Quote(recorded), shell.Quote(script), after)))
+		if state != "pending" {
+			next = ""
+		}
+		_, err = s.must(key, withImage(device, image, record(script, after, next)))
 		return err
 	})
 }

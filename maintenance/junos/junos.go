@@ -35,7 +35,7 @@ func Platform() maintenance.Platform {
 	return maintenance.Platform{Name: "junos", Settings: []string{setVMHost, setMinFree}}
 }
 
-// A Driver is a [maintenance.Driver], Upgrader, Checker and Previewer. The zero
+// A Driver is a [maintenance.Driver], Upgrader and Previewer. The zero
 // value is ready. A connection is kept for 20 seconds after its last use.
 type Driver struct {
 	// Dial opens a connection. Nil means the user's own SSH set-up. The port is
@@ -95,7 +95,7 @@ func (s session) checkHardware() error {
 	return nil
 }
 
-// Check implements [maintenance.Checker].
+// Check implements [maintenance.Driver].
 func (d *Driver) Check(ctx context.Context, device maintenance.Device, w maintenance.Work) error {
 	_, err := d.Preview(ctx, device, w)
 	return err

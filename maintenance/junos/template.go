@@ -11,7 +11,7 @@ import (
 	"github.com/daytwo/daytwo/maintenance"
 )
 
-// DrainTemplate is the Jinja template of a drain. It is rendered once for each
+// DrainTemplate returns the Jinja template of a drain. It is rendered once for each
 // commit, and sees:
 //
 //	phase     "bgp", and then "lags"
@@ -26,7 +26,9 @@ import (
 // The undrain is derived from it, by deleting what it added.
 //
 // The policies end in "next policy", so the existing ones still decide what is exported.
-const DrainTemplate = `{% if phase == "bgp" %}
+func DrainTemplate() string { return drainTemplate }
+
+const drainTemplate = `{% if phase == "bgp" %}
 {% for p in prepends %}
 set policy-options policy-statement {{ p.name }} then as-path-prepend "{{ p.asn }} {{ p.asn }} {{ p.asn }}"
 set policy-options policy-statement {{ p.name }} then next policy
@@ -177,7 +179,7 @@ func (d *Driver) render(device maintenance.Device, c configs, p phase) ([]string
 	if i := slices.IndexFunc(names, func(name string) bool { return !plainWord.MatchString(name) }); i >= 0 {
 		return nil, refuse("the name or policy expression %q is not supported in an export chain", names[i])
 	}
-	out, err := jinja.Render(string(device.Tier)+" drain template", []byte(cmp.Or(d.Templates[device.Tier], DrainTemplate)), jinja.Options{Vars: map[string]any{
+	out, err := jinja.Render(string(device.Tier)+" drain template", []byte(cmp.Or(d.Templates[device.Tier], drainTemplate)), jinja.Options{Vars: map[string]any{
 		"phase": string(p), "prepends": prepends, "overlay": overlay, "exports": exports, "lags": lags,
 	}})
 	if err != nil {

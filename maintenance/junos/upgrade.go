@@ -24,7 +24,7 @@ type settings struct {
 }
 
 func readSettings(d maintenance.Device) (s settings, err error) {
-	if err := Platform().Check(d); err != nil {
+	if err := Platform().Validate(d); err != nil {
 		return s, err
 	}
 	vmhost, isBool := (&yamlfile.Node{Kind: yamlfile.Scalar, Text: cmp.Or(d.Settings[setVMHost], "false")}).Bool()

@@ -10,6 +10,7 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 
 	"github.com/daytwo/daytwo/maintenance"
+	"github.com/daytwo/daytwo/maintenance/internal/bootid"
 )
 
 // A Subject is a driver and a spare device for [TestDriver], which will drain it
@@ -42,6 +43,7 @@ func TestDriver(t *testing.T, s Subject) {
 	if err := s.NewDriver().Drain(ended, s.Device); !errors.Is(err, context.Canceled) {
 		t.Errorf("Drain with an ended context: got %v", err)
 	}
+	c.must("Check", s.NewDriver().Check(t.Context(), s.Device, maintenance.Work{Drain: true, Image: s.Image, Undrain: true}))
 	c.must("Undrain of a device that is not drained", s.NewDriver().Undrain(t.Context(), s.Device))
 	c.expect("after calls that should do nothing", maintenance.DrainNone, maintenance.InstallNone)
 	c.same("calls that should do nothing", original, config())
@@ -50,7 +52,7 @@ func TestDriver(t *testing.T, s Subject) {
 	drained := config()
 	c.must("a second Drain", s.NewDriver().Drain(t.Context(), s.Device))
 	c.same("a second Drain", drained, config())
-	if now := c.expect("after Drain", maintenance.DrainFull, maintenance.InstallNone); now.Boot != first.Boot {
+	if now := c.expect("after Drain", maintenance.DrainFull, maintenance.InstallNone); !bootid.Same(now.Boot, first.Boot) {
 		t.Errorf("the boot identity changed from %q to %q with no reboot", first.Boot, now.Boot)
 	}
 	if s.Image != nil {
@@ -105,7 +107,7 @@ func (c conformance) upgrade(first maintenance.Snapshot) {
 		c.must("Stage", c.upgrader().Stage(ctx, c.Device, *c.Image))
 		c.expect("after Stage", maintenance.DrainFull, maintenance.InstallNone)
 		c.must("Install", c.upgrader().Install(ctx, c.Device, *c.Image))
-		if now := c.expect("after Install", maintenance.DrainFull, maintenance.InstallPending); now.Boot != first.Boot || now.Version != first.Version {
+		if now := c.expect("after Install", maintenance.DrainFull, maintenance.InstallPending); !bootid.Same(now.Boot, first.Boot) || now.Version != first.Version {
 			c.Fatal("Install rebooted the device or changed the running version")
 		}
 		if cancelled {
@@ -131,7 +133,7 @@ func (c conformance) reboot(boot, version string) string {
 	}
 	for deadline := now().Add(cmp.Or(c.BootTimeout, 30*time.Minute)); now().Before(deadline); wait(pause) {
 		seen, err := c.NewDriver().Observe(c.Context(), c.Device)
-		if err != nil || seen.Boot == boot || seen.Starting != "" || seen.Drain == "" {
+		if err != nil || bootid.Same(seen.Boot, boot) || seen.Starting != "" || seen.Drain == "" {
 			continue
 		}
 		if seen = c.expect("after Reboot", maintenance.DrainFull, maintenance.InstallNone); maintenance.CompareVersions(seen.Version, version) != 0 {

@@ -29,6 +29,8 @@ const (
 // Each segment sends to two others, spread over the shortest paths. A drain is only
 // a preference, and takes 8 seconds to move traffic. A reboot takes 5 minutes, and
 // drops silently whatever is still sent through the device.
+//
+// Once a test has named a device that the fabric lacks, every call fails and says so.
 type Simulator struct {
 	mu       sync.Mutex
 	fabric   maintenance.Fabric
@@ -36,6 +38,7 @@ type Simulator struct {
 	switches map[string]*simSwitch
 	faults   []*fault
 	calls    []Call
+	mistake  error
 	traffic
 }
 
@@ -112,12 +115,22 @@ func (s *Simulator) Runner() maintenance.Runner {
 	return maintenance.Runner{Fabric: s.fabric, Driver: s, Clock: s, Journal: new(Journal)}
 }
 
+func (s *Simulator) named(device string) *simSwitch {
+	if sw := s.switches[device]; sw != nil {
+		return sw
+	}
+	s.mistake = fmt.Errorf("%w: the test names the device %q, which the fabric lacks", maintenance.ErrRefused, device)
+	return new(simSwitch)
+}
+
 // Inject adds faults. Of those that apply to a call, the first decides.
 func (s *Simulator) Inject(faults ...Fault) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, f := range faults {
-		s.faults = append(s.faults, &fault{Fault: f})
+		if s.faults = append(s.faults, &fault{Fault: f}); f.Device != "" {
+			s.named(f.Device)
+		}
 	}
 }
 
@@ -125,9 +138,7 @@ func (s *Simulator) Inject(faults ...Fault) {
 func (s *Simulator) SetDown(device string, down bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if sw := s.switches[device]; sw != nil {
-		sw.dead, s.routedUntil = down, time.Time{}
-	}
+	s.named(device).dead, s.routedUntil = down, time.Time{}
 }
 
 // Alter passes each later snapshot of a device through alter, to make it look
@@ -135,9 +146,7 @@ func (s *Simulator) SetDown(device string, down bool) {
 func (s *Simulator) Alter(device string, alter func(*maintenance.Snapshot)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if sw := s.switches[device]; sw != nil {
-		sw.alter = alter
-	}
+	s.named(device).alter = alter
 }
 
 // Calls returns the changes that have taken effect, in order.
@@ -150,6 +159,9 @@ func (s *Simulator) Calls() []Call {
 // AssertCalls fails t unless exactly these changes took effect on the device.
 func (s *Simulator) AssertCalls(t testing.TB, device string, want ...maintenance.ActionKind) {
 	t.Helper()
+	if s.switches[device] == nil {
+		t.Errorf("the fabric has no device %q", device)
+	}
 	var got []maintenance.ActionKind
 	for _, c := range s.Calls() {
 		if c.Device == device {
@@ -166,7 +178,7 @@ func (s *Simulator) do(ctx context.Context, d maintenance.Device, kind maintenan
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	sw := s.switches[d.Name]
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(ctx.Err(), s.mistake); err != nil {
 		return err
 	}
 	if sw == nil || sw.dead || s.now.Before(sw.upAt) {
@@ -191,6 +203,11 @@ func (s *Simulator) do(ctx context.Context, d maintenance.Device, kind maintenan
 		return hit.Err
 	}
 	return err
+}
+
+// Check implements [maintenance.Driver]. Only a [Fault] makes it refuse.
+func (s *Simulator) Check(ctx context.Context, d maintenance.Device, _ maintenance.Work) error {
+	return s.do(ctx, d, maintenance.ActCheck, func(*simSwitch) (bool, error) { return false, nil })
 }
 
 // Observe implements [maintenance.Driver].

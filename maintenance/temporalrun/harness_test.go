@@ -163,6 +163,7 @@ func (r remote) Observe(_ context.Context, d m.Device) (s m.Snapshot, err error)
 	return s, err
 }
 
+func (r remote) Check(context.Context, m.Device, m.Work) error        { return nil }
 func (r remote) Drain(_ context.Context, d m.Device) error            { return r.do(m.ActDrain, d, m.Image{}) }
 func (r remote) Undrain(_ context.Context, d m.Device) error          { return r.do(m.ActUndrain, d, m.Image{}) }
 func (r remote) Reboot(_ context.Context, d m.Device) error           { return r.do(m.ActReboot, d, m.Image{}) }

@@ -31,6 +31,9 @@ const (
 // id is both the workflow's id, which makes runs on a fabric exclude each other, and the task queue.
 func id(fabric string) string { return "daytwo-maintenance/" + fabric }
 
+// callQueue is served only by the workers that have this very fabric.
+func (s *service) callQueue() string { return id(s.Name) + "/" + s.machine.Digest() }
+
 // Progress is where a run stands.
 type Progress struct {
 	Report maintenance.Report `json:"report"`
@@ -72,7 +75,9 @@ func (c Client) Progress(ctx context.Context) (p Progress, err error) {
 func (c Client) Wait(ctx context.Context) (report maintenance.Report, err error) {
 	err = c.Temporal.GetWorkflow(ctx, id(c.Name), "").Get(ctx, &report)
 	if stopped, ok := errors.AsType[*temporal.ApplicationError](err); ok && stopped.Type() == stoppedType {
-		err = errors.Join(fmt.Errorf("%w: %s", maintenance.ErrStopped, stopped.Message()), stopped.Details(&report))
+		if err = stopped.Details(&report); err == nil {
+			err = report.Err()
+		}
 	}
 	return report, err
 }

@@ -90,6 +90,10 @@ func TestOnAServer(t *testing.T) {
 			eventually(t, string(want), func() bool { p, _ := runs.Progress(ctx); return p.Report.Status == want })
 		}
 		s.Inject(maintenancetest.Fault{Device: "leaf1", Kind: m.ActDrain, Err: m.ErrFailed, Times: 2}, maintenancetest.Fault{Device: "leaf2", Kind: m.ActStage, Err: m.ErrRefused})
+		other := must(Worker{Name: "signals", Fabric: maintenancetest.Clos{Leaves: 8}.Fabric(), Driver: s}.service())
+		if own := must(Worker{Name: "signals", Fabric: testFabric(), Driver: s}.service()); own.callQueue() == other.callQueue() {
+			t.Error("a worker with another fabric would take this run's calls")
+		}
 		ok(t, runs.Start(ctx, m.Request{To: "2.0"}))
 		reaches(m.StatusWaiting)
 		ok(t, errors.Join(runs.Signal(ctx, m.Signal{Kind: m.SignalRetry, Device: "leaf1"}), runs.Signal(ctx, m.Signal{Kind: m.SignalPause})))

@@ -3,10 +3,7 @@ package temporalrun
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -20,10 +17,9 @@ import (
 // A Worker serves one fabric. All workers of one Name must have the same Fabric and
 // Options for as long as a run lasts; one with another fabric touches no device.
 type Worker struct {
-	Name     string
-	Fabric   maintenance.Fabric
-	Driver   maintenance.Driver
-	Activity maintenance.Activity // for maintenance.OpActivity
+	Name   string
+	Fabric maintenance.Fabric
+	Driver maintenance.Driver
 	maintenance.Options
 
 	// HeartbeatTimeout is how long a worker may be silent before its calls count as
@@ -37,15 +33,19 @@ func (w Worker) Run(ctx context.Context, c client.Client) error {
 	if err != nil {
 		return err
 	}
-	failed := make(chan error, 1)
+	failed := make(chan error, 2)
+	fail := func(err error) { failed <- err }
 	// Planning a large fabric is one long stretch of work, and no deadlock.
-	running := worker.New(c, id(w.Name), worker.Options{DeadlockDetectionTimeout: time.Minute, OnFatalError: func(err error) { failed <- err }})
-	running.RegisterWorkflowWithOptions(s.workflow, workflow.RegisterOptions{Name: workflowName})
-	running.RegisterActivityWithOptions(s.perform, activity.RegisterOptions{Name: activityName})
-	if err := running.Start(); err != nil {
-		return err
+	deciding := worker.New(c, id(w.Name), worker.Options{DeadlockDetectionTimeout: time.Minute, LocalActivityWorkerOnly: true, OnFatalError: fail})
+	deciding.RegisterWorkflowWithOptions(s.workflow, workflow.RegisterOptions{Name: workflowName})
+	calling := worker.New(c, s.callQueue(), worker.Options{DisableWorkflowWorker: true, OnFatalError: fail})
+	calling.RegisterActivityWithOptions(s.perform, activity.RegisterOptions{Name: activityName})
+	for _, each := range []worker.Worker{calling, deciding} {
+		if err := each.Start(); err != nil {
+			return err
+		}
+		defer each.Stop()
 	}
-	defer running.Stop()
 	select {
 	case <-ctx.Done():
 		return nil
@@ -57,7 +57,6 @@ func (w Worker) Run(ctx context.Context, c client.Client) error {
 type service struct {
 	Worker
 	machine *maintenance.Machine
-	digest  string
 }
 
 func (w Worker) service() (*service, error) {
@@ -65,18 +64,14 @@ func (w Worker) service() (*service, error) {
 		return nil, errors.New("a Worker needs a Name, a Driver and a timeout that is not negative")
 	}
 	w.HeartbeatTimeout = cmp.Or(w.HeartbeatTimeout, time.Minute)
-	machine, machineErr := maintenance.NewMachine(w.Fabric, w.Options)
-	encoded, err := json.Marshal(w.Fabric)
-	return &service{w, machine, fmt.Sprintf("%x", sha256.Sum256(encoded))}, errors.Join(machineErr, err)
+	machine, err := maintenance.NewMachine(w.Fabric, w.Options)
+	return &service{w, machine}, err
 }
 
 // perform is the activity. Whatever the device does is a result, and never an error for Temporal to retry.
-func (s *service) perform(ctx context.Context, digest string, a maintenance.Action) (maintenance.Result, error) {
-	if digest != s.digest {
-		return maintenance.Result{ID: a.ID, Outcome: maintenance.OutcomeFailed, Error: "the worker that took this call has another fabric"}, nil
-	}
+func (s *service) perform(ctx context.Context, a maintenance.Action) (maintenance.Result, error) {
 	result, beats := make(chan maintenance.Result), time.Tick(s.HeartbeatTimeout/4)
-	go func() { result <- s.machine.Perform(ctx, s.Driver, s.Activity, a) }()
+	go func() { result <- s.machine.Perform(ctx, s.Driver, a) }()
 	for {
 		select {
 		case r := <-result:

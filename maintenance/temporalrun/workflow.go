@@ -25,6 +25,7 @@ type input struct {
 	State   *maintenance.State  `json:"state,omitempty"`
 	Inputs  []maintenance.Input `json:"inputs,omitempty"`
 	Events  []maintenance.Event `json:"events,omitempty"`
+	Time    time.Time           `json:"time,omitzero"` // when the last history ended
 }
 
 type run struct {
@@ -56,17 +57,18 @@ func (s *service) workflow(cancellable workflow.Context, in input) (maintenance.
 	r.selector.AddFuture(cancelled, func(workflow.Future) {
 		r.Inputs = append(r.Inputs, maintenance.Input{Signal: &maintenance.Signal{Kind: maintenance.SignalAbort}})
 	})
-	for wake := r.step(); !r.State.Status.Ended(); wake = r.step() {
+	for wake := r.step(); !r.State.Status().Ended(); wake = r.step() {
 		r.await(wake)
 		if length := workflow.GetInfo(ctx).GetCurrentHistoryLength(); length > historyCeiling || r.changes == 0 && (length > historyLimit || workflow.GetInfo(ctx).GetContinueAsNewSuggested()) {
 			r.drain()
+			r.Time = workflow.Now(ctx)
 			return maintenance.Report{}, workflow.NewContinueAsNewError(ctx, workflowName, r.input)
 		}
 	}
 	r.drain()
 	report := r.State.Report()
-	if report.Status != maintenance.StatusDone {
-		return report, temporal.NewNonRetryableApplicationError(fmt.Sprintf("%s: %s", report.Status, report.Reason), stoppedType, nil, report)
+	if err := report.Err(); err != nil {
+		return report, temporal.NewNonRetryableApplicationError(err.Error(), stoppedType, nil, report)
 	}
 	return report, nil
 }
@@ -79,15 +81,22 @@ func (r *run) start() error {
 		}
 		r.State, r.Request = &state, maintenance.Request{}
 	}
-	if r.State.Request.Operation == maintenance.OpActivity && r.Activity == nil {
-		return temporal.NewNonRetryableApplicationError("the operation is an activity, but the Worker has none", "", nil)
+	for i, in := range r.Inputs {
+		if in.Result != nil && in.Result.Snapshot != nil && workflow.Now(r.ctx).Sub(r.Time) > r.HeartbeatTimeout {
+			r.Inputs[i].Result = new(outOfDate(in.Result.ID))
+		}
 	}
 	// In a first history nothing else says which fabric the run began on.
 	var digest string
-	if err := workflow.SideEffect(r.ctx, func(workflow.Context) any { return r.digest }).Get(&digest); err != nil || digest != r.digest {
+	if err := workflow.SideEffect(r.ctx, func(workflow.Context) any { return r.machine.Digest() }).Get(&digest); err != nil || digest != r.machine.Digest() {
 		r.decline(maintenance.ErrChanged)
 	}
 	return workflow.SetQueryHandler(r.ctx, queryName, func() (Progress, error) { return Progress{r.State.Report(), r.Events}, nil })
+}
+
+// outOfDate keeps a reading from before all workers were away from passing for the fabric's state.
+func outOfDate(id int) maintenance.Result {
+	return maintenance.Result{ID: id, Outcome: maintenance.OutcomeUnknown, Error: "the reading is out of date"}
 }
 
 // decline fails the task and not the run, which then waits for a worker that has its
@@ -103,9 +112,6 @@ func (r *run) step() (wake time.Time) {
 		r.decline(err)
 	}
 	r.State, r.Inputs = &d.State, nil
-	for _, why := range d.Rejected {
-		d.Events = append(d.Events, maintenance.Event{Time: now, Percent: d.State.Report().Percent, Message: why})
-	}
 	for _, e := range d.Events {
 		workflow.GetLogger(r.ctx).Info(e.Message, "device", e.Device, "phase", e.Phase, "percent", e.Percent)
 	}
@@ -124,19 +130,18 @@ func (r *run) begin(a maintenance.Action) {
 	}
 	r.inFlight, r.changes = r.inFlight+1, r.changes+change
 	ctx := workflow.WithActivityOptions(r.ctx, workflow.ActivityOptions{
-		Summary: fmt.Sprint(a.Kind, " ", a.Device), HeartbeatTimeout: r.HeartbeatTimeout, StartToCloseTimeout: a.Timeout + r.HeartbeatTimeout,
+		TaskQueue: r.callQueue(), Summary: fmt.Sprint(a.Kind, " ", a.Device), HeartbeatTimeout: r.HeartbeatTimeout, StartToCloseTimeout: a.Timeout + r.HeartbeatTimeout,
 		// A change that has waited long for a worker is no longer known to be safe.
 		ScheduleToStartTimeout: time.Duration(change) * r.HeartbeatTimeout,
 		RetryPolicy:            &temporal.RetryPolicy{MaximumAttempts: 1}, // Only Step may repeat an action.
 	})
 	began := workflow.Now(ctx)
-	r.selector.AddFuture(workflow.ExecuteActivity(ctx, activityName, r.digest, a), func(f workflow.Future) {
+	r.selector.AddFuture(workflow.ExecuteActivity(ctx, activityName, a), func(f workflow.Future) {
 		var result maintenance.Result
 		if err := f.Get(ctx, &result); err != nil {
 			result = maintenance.Result{ID: a.ID, Outcome: maintenance.OutcomeUnknown, Error: "the worker was lost"}
 		} else if change == 0 && workflow.Now(ctx).Sub(began) > a.Timeout+r.HeartbeatTimeout {
-			// After all workers were away, an old reading must not pass for the fabric's state.
-			result = maintenance.Result{ID: a.ID, Outcome: maintenance.OutcomeUnknown, Error: "the reading is out of date"}
+			result = outOfDate(a.ID)
 		}
 		r.inFlight, r.changes, r.Inputs = r.inFlight-1, r.changes-change, append(r.Inputs, maintenance.Input{Result: &result})
 	})
