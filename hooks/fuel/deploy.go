@@ -28,18 +28,6 @@ type Deployment struct {
 	Plan   Plan `json:"result,omitzero"`
 }
 
-// A Notification tells the operator how a deployment ended.
-type Notification struct {
-	ID      int    `json:"id"`
-	Cluster int    `json:"cluster"`
-	TaskID  int    `json:"task_id"`
-	Topic   string `json:"topic"`  // done or error
-	Status  string `json:"status"` // unread or read
-	Message string `json:"message"`
-	Time    string `json:"time"` // HH:MM:SS, in UTC
-	Date    string `json:"date"` // DD-MM-YYYY
-}
-
 // DeployOptions adjust [Manager.Deploy].
 type DeployOptions struct {
 	DryRun bool
@@ -256,25 +244,4 @@ func (m *Manager) History(ctx context.Context, deployment int) ([]Result, error)
 		return nil, err
 	}
 	return load[Result](ctx, m.store, keyResult, deployment)
-}
-
-// Notifications lists them all, oldest first.
-func (m *Manager) Notifications(ctx context.Context) ([]Notification, error) {
-	return load[Notification](ctx, m.store, keyNotification)
-}
-
-// MarkRead sets a notification's status to read, or back to unread.
-func (m *Manager) MarkRead(ctx context.Context, id int, read bool) (Notification, error) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	n, err := loadOne[Notification](ctx, m.store, keyNotification, id)
-	if err != nil {
-		return n, err
-	}
-	if n.Status = "unread"; read {
-		n.Status = "read"
-	}
-	var b batch
-	put(&b, n, keyNotification, id)
-	return n, m.save(ctx, b)
 }
