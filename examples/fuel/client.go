@@ -1,14 +1,12 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"strings"
 	"text/tabwriter"
-	"time"
 
 	"github.com/daytwo/daytwo/examples/internal/cli"
 	"github.com/daytwo/daytwo/hooks/fuel"
@@ -47,6 +45,9 @@ type pluginsCommand struct {
 func (c pluginsCommand) Validate() error {
 	if named := c.Assign || c.Unassign; named != (c.Plugin != "") || named && c.Env == 0 || !c.Assign && len(c.Set)+len(c.SetFile) > 0 {
 		return errors.New("--assign and --unassign go with --env and NAME==VERSION, and settings with --assign")
+	}
+	if c.Env != 0 && c.Install+c.Remove != "" {
+		return errors.New("--install and --remove are for all environments; for one, use --assign or --unassign")
 	}
 	return nil
 }
@@ -112,7 +113,7 @@ func (c pluginsCommand) list(ctx context.Context, client httpapi.Client, asJSON 
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "id\tname\tversion\tpackage_version\tenvironments\t")
 	for _, p := range plugins {
-		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%v\t%s\n", p.ID, p.Name, p.Version, p.PackageVersion, p.Clusters, strings.TrimSuffix(string(p.Status)+": "+p.Reason, ": "))
+		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%v\t%s\n", p.ID, p.Name, p.Version, p.PackageVersion, p.Environments, strings.TrimSuffix(string(p.Status)+": "+p.Reason, ": "))
 	}
 	return table.Flush()
 }
@@ -130,10 +131,10 @@ func (c deployCommand) Run(ctx context.Context, f *clientFlags) error {
 	}
 	d, err := client.Deploy(ctx, c.Env, fuel.DeployOptions{DryRun: c.DryRun, Retry: c.Retry})
 	if cli.Warn(d.Warnings); err == nil && !d.DryRun {
-		d, err = follow(ctx, client, d)
+		d, err = follow(ctx, client, d.ID)
 	}
 	switch {
-	case err != nil:
+	case err != nil && !errors.Is(err, fuel.ErrStopped):
 		return err
 	case f.JSON:
 		err = cli.PrintJSON(d)
@@ -152,17 +153,10 @@ func (c deployCommand) Run(ctx context.Context, f *clientFlags) error {
 	return err
 }
 
-func follow(ctx context.Context, client httpapi.Client, d fuel.Deployment) (fuel.Deployment, error) {
+func follow(ctx context.Context, client httpapi.Client, id int) (fuel.Deployment, error) {
 	progress, shown := cli.NewProgress("deploy"), map[fuel.StepID]bool{}
 	defer progress.Close()
-	for id := d.ID; d.Status == fuel.StatusRunning; {
-		time.Sleep(300 * time.Millisecond)
-		latest, taskErr := client.Deployment(ctx, id)
-		history, err := client.History(ctx, id)
-		if err = cmp.Or(taskErr, err); err != nil {
-			return d, fmt.Errorf("no longer following the task %d, which the server may still be running: %w", id, err)
-		}
-		d = latest
+	client.OnProgress = func(d fuel.Deployment, history []fuel.Result) {
 		for _, r := range history {
 			if r.Status == fuel.StatusPending || r.Status == fuel.StatusRunning || shown[r.StepID] {
 				continue
@@ -174,5 +168,9 @@ func follow(ctx context.Context, client httpapi.Client, d fuel.Deployment) (fuel
 		}
 		progress.Set(d.Progress, 100)
 	}
-	return d, nil
+	d, err := client.Wait(ctx, id)
+	if err != nil && !errors.Is(err, fuel.ErrStopped) {
+		err = fmt.Errorf("no longer following the task %d, which the server may still be running: %w", id, err)
+	}
+	return d, err
 }

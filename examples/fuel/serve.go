@@ -43,7 +43,7 @@ func (c serveCommand) host() (h fuel.Host, err error) {
 		fmt.Fprintln(os.Stderr, "A sample plugin is in", filepath.Join(c.Data, "sample", "motd"))
 	}
 	h.Environments = func(context.Context) ([]fuel.Environment, error) { return fuel.LoadEnvironments(c.Environments) }
-	h.OnNotification = func(n fuel.Notification) { slog.Info(n.Message, "environment", n.Cluster) }
+	h.OnNotification = func(n fuel.Notification) { slog.Info(n.Message, "environment", n.Environment) }
 	h.Transport = &sshexec.Transport{Dial: sshexec.Dialer{ConfigFile: c.SSHConfig}.Dial, Sudo: c.Sudo}
 	h.StandInDir, h.Logger = filepath.Join(c.Data, "nodes"), slog.Default()
 	if _, err := fuel.LoadEnvironments(c.Environments); err != nil || c.CoreGraph == "" {
@@ -86,12 +86,13 @@ func (c serveCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 10 * time.Minute, Handler: httpapi.NewHandler(manager, func(_ context.Context, given string) error {
+	handler := httpapi.NewHandler(manager, httpapi.Options{Authenticate: func(_ context.Context, given string) error {
 		if subtle.ConstantTimeCompare([]byte(given), []byte(token)) != 1 {
 			return errors.New("wrong token")
 		}
 		return nil
-	})}
+	}})
+	server := &http.Server{ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 10 * time.Minute, Handler: handler}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	fmt.Fprintf(os.Stderr, "Serving http://%s with the token in %s\n", listener.Addr(), tokenFile)
 	if err := server.Serve(listener); ctx.Err() == nil {

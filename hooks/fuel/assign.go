@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
+	"strings"
 )
 
 // A PluginStatus is a plugin's standing in one environment.
@@ -30,11 +30,11 @@ type assignment struct {
 	Reason      string         `json:"reason,omitempty"`
 	Settings    map[string]any `json:"settings"`
 	Done        []StepID       `json:"done,omitempty"`
-	Unknown     bool           `json:"unknown,omitempty"` // some step may or may not have run
+	Unknown     []StepID       `json:"unknown,omitempty"` // these may or may not have run
 }
 
-// A Cluster is an environment as Fuel's API shows it, without its settings.
-type Cluster struct {
+// An EnvironmentSummary is an environment as Fuel's API shows it, without its settings.
+type EnvironmentSummary struct {
 	ID      int                `json:"id"`
 	Name    string             `json:"name"`
 	Status  EnvironmentStatus  `json:"status"`
@@ -94,6 +94,11 @@ func (v view) obstacle(p Plugin) string {
 			return fmt.Sprintf("the environment has version %s", other.Version)
 		}
 	}
+	for _, hosted := range v.Plugins { // It need not be installed here.
+		if name, version, _ := strings.Cut(hosted, "=="); name == p.Name && version != p.Version {
+			return fmt.Sprintf("the environment has version %s", version)
+		}
+	}
 	switch {
 	case v.Status == EnvironmentNew:
 	case v.Status != EnvironmentOperational:
@@ -119,17 +124,17 @@ func (v view) describe(p Plugin) Plugin {
 	return p
 }
 
-// Clusters lists the host's environments.
-func (m *Manager) Clusters(ctx context.Context) ([]Cluster, error) {
+// Environments lists the host's environments.
+func (m *Manager) Environments(ctx context.Context) ([]EnvironmentSummary, error) {
 	environments, err := m.host.Environments(ctx)
 	plugins, pluginsErr := load[Plugin](ctx, m.store, keyPlugin)
-	clusters := []Cluster{}
+	clusters := []EnvironmentSummary{}
 	for _, e := range environments {
 		v, err := m.viewOf(ctx, e, plugins)
 		if err != nil {
 			return nil, err
 		}
-		c := Cluster{e.ID, e.Name, e.Status, e.Release, e.mode(), len(e.Nodes), v.locked, []int{}}
+		c := EnvironmentSummary{e.ID, e.Name, e.Status, e.Release, e.mode(), len(e.Nodes), v.locked, []int{}}
 		for _, p := range plugins {
 			if v.assignments[p.ID].Status == PluginPending {
 				c.PendingPlugins = append(c.PendingPlugins, p.ID)
@@ -145,7 +150,7 @@ func (m *Manager) PluginsFor(ctx context.Context, environment int) ([]Plugin, er
 	v, err := m.view(ctx, environment)
 	plugins := []Plugin{}
 	for _, p := range v.plugins {
-		if _, compatible := p.release(v.Environment); compatible || slices.Contains(p.Clusters, environment) {
+		if _, compatible := p.release(v.Environment); compatible || slices.Contains(p.Environments, environment) {
 			plugins = append(plugins, v.describe(p))
 		}
 	}
@@ -177,14 +182,17 @@ func (m *Manager) Assign(ctx context.Context, environment, plugin int, settings 
 	} else if why := v.obstacle(p); why != "" {
 		return p, refusal(ErrRefused, "%s cannot be assigned to %s: %s", p, v.Name, why)
 	}
-	a, given := v.assignments[plugin], map[string]any{}
-	maps.Copy(given, a.Settings)
-	maps.Copy(given, settings)
-	values, err := (&Package{Metadata: p.Metadata, Settings: p.Settings}).Configure(given)
+	a := v.assignments[plugin]
+	values, err := (&Package{Metadata: p.Metadata, Settings: p.Settings}).Configure(settings)
 	if err != nil {
 		return p, refusal(ErrRefused, "%v", err)
 	}
-	if a.Status == "" || !reflect.DeepEqual(values, a.Settings) {
+	for name, earlier := range a.Settings {
+		if _, given := settings[name]; !given {
+			values[name] = earlier
+		}
+	}
+	if a.Status == "" || !sameJSON(values, a.Settings) {
 		a = assignment{Environment: environment, Plugin: plugin, Status: PluginPending, Settings: values}
 	}
 	var b batch
@@ -194,8 +202,8 @@ func (m *Manager) Assign(ctx context.Context, environment, plugin int, settings 
 		}
 	}
 	put(&b, a, keyAssignment, environment, plugin)
-	if v.assignments[plugin] = a; !slices.Contains(p.Clusters, environment) {
-		p.Clusters = append(p.Clusters, environment)
+	if v.assignments[plugin] = a; !slices.Contains(p.Environments, environment) {
+		p.Environments = append(p.Environments, environment)
 	}
 	return v.describe(p), m.save(ctx, b)
 }

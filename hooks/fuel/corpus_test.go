@@ -174,11 +174,12 @@ func TestRealConditionsGoBothWays(t *testing.T) {
 					settings[s.Name] = s.Choices[variant%len(s.Choices)]
 				}
 			}
-			if e.Settings = coreSettings(variant&2 > 0); variant&4 > 0 {
-				settings["metadata"] = map[string]any{"enabled": false}
-			}
+			e.Settings = coreSettings(variant&2 > 0)
 			e.Nodes = append(e.Nodes, Node{Name: "extra", Roles: []string{"dpdk", "calico-etcd"}})
 			site := testenv.Must(newSite(Request{Environment: e, Plugins: []Configured{{pkg, settings}}}))
+			if variant&4 > 0 {
+				site.shared[pkg.Name].(map[string]any)["metadata"] = map[string]any{"enabled": false}
+			}
 			for _, task := range pkg.Tasks {
 				if !task.yaql {
 					continue

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/daytwo/daytwo/hooks/fuel/internal/condition"
+	"github.com/daytwo/daytwo/internal/suggest"
 )
 
 // decide evaluates the conditions, and refuses a plugin that would do nothing.
@@ -23,7 +24,9 @@ func (p *planner) decide() {
 			p.warnings = append(p.warnings, j.warning("it does not run, as no node has a role of %v", j.Roles))
 			continue
 		}
-		p.evaluate(j)
+		for _, i := range p.satisfying(j) {
+			j.active[i] = true
+		}
 		p.fillIn(j)
 	}
 	for _, c := range p.request.Plugins {
@@ -31,24 +34,31 @@ func (p *planner) decide() {
 	}
 }
 
-func (p *planner) evaluate(j *job) {
-	var compiled *condition.Condition
-	var err error
-	if j.condition != "" {
-		compiled, err = condition.Compile(j.condition, j.yaql)
+// satisfying lists those of a job's nodes on which its condition holds.
+func (p *planner) satisfying(j *job) (nodes []int) {
+	if j.condition == "" || len(j.placed) == 0 {
+		return j.placed
 	}
+	compiled, err := condition.Compile(j.condition, j.yaql)
 	for _, i := range j.placed {
-		if j.active[i] = true; compiled != nil && err == nil {
-			if p.data[i] == nil {
-				p.data[i] = p.nodeData(i)
-			}
-			j.active[i], err = compiled.Holds(p.data[i])
+		if p.data[i] == nil {
+			p.data[i] = p.nodeData(i)
+		}
+		holds := false
+		if err == nil {
+			holds, err = compiled.Holds(p.data[i])
 		}
 		if err != nil {
 			p.fail(j, "its condition cannot be evaluated for %s: %v", p.nodes[i].Name, err)
-			return
+			return nil
+		} else if holds {
+			nodes = append(nodes, i)
 		}
 	}
+	for _, reference := range compiled.Unset(p.data[j.placed[0]]) {
+		p.warnings = append(p.warnings, j.warning("its condition reads %s, which the settings lack and so is null", reference))
+	}
+	return nodes
 }
 
 func (p *planner) requireWork(plugin *Package) {
@@ -90,6 +100,12 @@ func (p *planner) setUp() {
 	for _, c := range p.request.Plugins {
 		plugin := c.Package
 		scripts := p.add(Task{ID: plugin.Name + ":scripts", Type: TypeScripts}, plugin)
+		// An empty folder leaves no trace in an archive, so only a near miss looks like a mistake.
+		if release, _ := plugin.release(p.Environment); len(plugin.below(release.DeploymentScriptsPath)) == 0 {
+			if hint := suggest.Hint(path.Clean(release.DeploymentScriptsPath), plugin.folders()); hint != "" {
+				p.warnings = append(p.warnings, scripts.warning("there is nothing to copy in %s%s", release.DeploymentScriptsPath, hint))
+			}
+		}
 		if !slices.ContainsFunc(plugin.Tasks, Task.runs) {
 			for i := range p.Nodes {
 				scripts.active[i] = true

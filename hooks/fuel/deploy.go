@@ -6,26 +6,35 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
 
 // A Deployment is one run of an environment's pending plugins: a task, in Fuel's API.
 type Deployment struct {
-	ID       int       `json:"id"`
-	UUID     string    `json:"uuid"`
-	Name     string    `json:"name"` // always "deploy"
-	Cluster  int       `json:"cluster"`
-	Status   Status    `json:"status"` // running, ready or error
-	Progress int       `json:"progress"`
-	Message  string    `json:"message"`
-	Plugins  []int     `json:"plugins"`
-	Warnings []Warning `json:"warnings"`
-	Started  time.Time `json:"time_start,omitzero"`
-	Ended    time.Time `json:"time_end,omitzero"`
+	ID          int       `json:"id"`
+	UUID        string    `json:"uuid"`
+	Name        string    `json:"name"` // always "deploy"
+	Environment int       `json:"cluster"`
+	Status      Status    `json:"status"` // running, ready or error
+	Progress    int       `json:"progress"`
+	Message     string    `json:"message"`
+	Plugins     []int     `json:"plugins"`
+	Warnings    []Warning `json:"warnings"`
+	Started     time.Time `json:"time_start,omitzero"`
+	Ended       time.Time `json:"time_end,omitzero"`
 	// A dry run is not stored. It has no id, and has the plan as its result.
 	DryRun bool `json:"dry_run"`
 	Plan   Plan `json:"result,omitzero"`
+}
+
+// Err is an [ErrStopped] with the message if the deployment has failed, and otherwise nil.
+func (d Deployment) Err() error {
+	if d.Status == StatusError {
+		return fmt.Errorf("%w: %s", ErrStopped, d.Message)
+	}
+	return nil
 }
 
 // DeployOptions adjust [Manager.Deploy].
@@ -37,7 +46,8 @@ type DeployOptions struct {
 }
 
 // Deploy starts the pending plugins of an operational environment, and the failed ones
-// from their unfinished steps. It returns at once; see [Manager.Wait].
+// from their unfinished steps. It returns at once, so its error is only a refusal to
+// start. [Manager.Wait] tells how the deployment ends.
 func (m *Manager) Deploy(ctx context.Context, environment int, o DeployOptions) (Deployment, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -53,7 +63,7 @@ func (m *Manager) Deploy(ctx context.Context, environment int, o DeployOptions) 
 	if err != nil {
 		return Deployment{}, refusal(ErrRefused, "%v", err)
 	}
-	d := Deployment{UUID: rand.Text(), Name: "deploy", Cluster: environment, Status: StatusRunning, Plugins: due, Warnings: plan.Warnings, Started: time.Now().UTC()}
+	d := Deployment{UUID: rand.Text(), Name: "deploy", Environment: environment, Status: StatusRunning, Plugins: due, Warnings: plan.Warnings, Started: time.Now().UTC()}
 	if o.DryRun {
 		d.DryRun, d.Plan, d.Status, d.Progress, d.Ended = true, plan, StatusReady, 100, d.Started
 		return d, nil
@@ -109,7 +119,7 @@ func (m *Manager) request(ctx context.Context, v view, o DeployOptions) (r Reque
 		if why := v.obstacle(p); why != "" {
 			return r, nil, refusal(ErrRefused, "%s cannot be deployed on %s: %s; unassign it", p, v.Name, why)
 		}
-		if pending = pending || a.Status == PluginPending; a.Unknown {
+		if pending = pending || a.Status == PluginPending; len(a.Unknown) > 0 {
 			unknown = p.String()
 		}
 		r.Plugins, r.Done, due = append(r.Plugins, Configured{pkg, a.Settings}), append(r.Done, a.Done...), append(due, p.ID)
@@ -124,7 +134,7 @@ func (m *Manager) request(ctx context.Context, v view, o DeployOptions) (r Reque
 
 func (m *Manager) carryOut(d Deployment, plan Plan, places map[StepID]int) {
 	ctx, done := context.WithoutCancel(m.ctx), 0
-	_, err := Run(m.ctx, plan, m.host.Options, func(changed []Result) error {
+	record := func(ctx context.Context, changed []Result) error {
 		var b batch
 		for _, r := range changed {
 			if put(&b, r, keyResult, d.ID, places[r.StepID]); r.Done() {
@@ -134,7 +144,8 @@ func (m *Manager) carryOut(d Deployment, plan Plan, places map[StepID]int) {
 		d.Progress = min(99, 100*done/len(places))
 		put(&b, d, keyDeployment, d.ID)
 		return m.store.Save(ctx, b.records)
-	})
+	}
+	_, err := Runner{m.host.Options, record}.Run(m.ctx, plan)
 	// Until the end is stored the environment stays locked, so a store that is failing is tried again.
 	for failure := m.finish(ctx, d, err); failure != nil && pause(m.ctx, 5*time.Second); failure = m.finish(ctx, d, err) {
 		if m.host.Logger != nil {
@@ -172,12 +183,12 @@ func (m *Manager) conclude(ctx context.Context, d Deployment, cause error) (n No
 	d.Status, d.Ended, n.Topic = StatusReady, time.Now().UTC(), "done"
 	for _, id := range d.Plugins {
 		p, pluginErr := loadOne[Plugin](ctx, m.store, keyPlugin, id)
-		stored, err := load[assignment](ctx, m.store, keyAssignment, d.Cluster, id)
+		stored, err := load[assignment](ctx, m.store, keyAssignment, d.Environment, id)
 		if err = errors.Join(pluginErr, err); err != nil || len(stored) == 0 {
 			return n, cmp.Or(err, fmt.Errorf("the plugin store has lost the assignment of %s", p))
 		}
 		a := stored[0].after(p.Name, results, cause)
-		if put(&b, a, keyAssignment, d.Cluster, id); a.Status == PluginFailed {
+		if put(&b, a, keyAssignment, d.Environment, id); a.Status == PluginFailed {
 			d.Status, n.Topic, lines = StatusError, "error", append(lines, fmt.Sprintf("Plugin %s %s has failed: %s", p.Name, p.Version, a.Reason))
 		} else {
 			lines = append(lines, strings.TrimSpace(fmt.Sprintf("Plugin %s %s is deployed. %s", p.Name, p.Version, p.Description)))
@@ -187,7 +198,7 @@ func (m *Manager) conclude(ctx context.Context, d Deployment, cause error) (n No
 		d.Progress = 100
 	}
 	m.last.Notification++
-	n = Notification{m.last.Notification, d.Cluster, d.ID, n.Topic, "unread", d.Message, d.Ended.Format(time.TimeOnly), d.Ended.Format("02-01-2006")}
+	n = Notification{m.last.Notification, d.Environment, d.ID, n.Topic, "unread", d.Message, d.Ended.Format(time.TimeOnly), d.Ended.Format("02-01-2006")}
 	put(&b, n, keyNotification, n.ID)
 	put(&b, d, keyDeployment, d.ID)
 	if err = m.save(ctx, b); err == nil {
@@ -197,23 +208,30 @@ func (m *Manager) conclude(ctx context.Context, d Deployment, cause error) (n No
 }
 
 func (a assignment) after(plugin string, results []Result, cause error) assignment {
-	a.Status, a.Unknown = PluginAssigned, false
+	a.Status = PluginAssigned
 	for _, r := range results {
-		switch {
-		case r.Plugin != plugin:
-		case r.Done():
+		if r.Plugin != plugin {
+			continue
+		}
+		if r.Status != StatusPending { // Else an earlier doubt still stands.
+			a.Unknown = slices.DeleteFunc(a.Unknown, func(id StepID) bool { return id == r.StepID })
+		}
+		if r.Status == StatusUnknown {
+			a.Unknown = append(a.Unknown, r.StepID)
+		}
+		if r.Done() {
 			a.Done = append(a.Done, r.StepID)
-		default:
-			a.Status, a.Reason, a.Unknown = PluginFailed, fmt.Sprint(cause), a.Unknown || r.Status == StatusUnknown
+		} else {
+			a.Status, a.Reason = PluginFailed, strings.TrimPrefix(fmt.Sprint(cause), ErrStopped.Error()+": ")
 		}
 	}
 	if a.Status == PluginAssigned {
-		a.Done = nil
+		a.Done, a.Unknown = nil, nil
 	}
 	return a
 }
 
-// Wait returns a deployment once it has ended.
+// Wait returns a deployment once it has ended. If it has failed, the error is [ErrStopped].
 func (m *Manager) Wait(ctx context.Context, id int) (Deployment, error) {
 	m.mu.Lock()
 	ended := m.active[id]
@@ -225,7 +243,8 @@ func (m *Manager) Wait(ctx context.Context, id int) (Deployment, error) {
 			return Deployment{}, ctx.Err()
 		}
 	}
-	return m.Deployment(ctx, id)
+	d, err := m.Deployment(ctx, id)
+	return d, cmp.Or(err, d.Err())
 }
 
 // Deployment returns one as it stands.

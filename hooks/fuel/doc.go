@@ -1,9 +1,14 @@
 // Package fuel installs a Fuel plugin on an environment that is already deployed.
 //
+//	pkg, err := archive.Load("ldap-2.1-2.1.0-1.noarch.rpm")
+//	options := fuel.Options{Transport: new(sshexec.Transport)}
+//	plan, err := fuel.NewPlan(fuel.Request{Environment: env, Plugins: []fuel.Configured{{Package: pkg}}}, options)
+//	report, err := fuel.Runner{Options: options}.Run(ctx, plan)
+//
 // A [Package] is a plugin's files, which package archive reads from a folder, an
-// .fp or an .rpm. The host program describes each [Environment]. [NewPlan] orders
-// the plugins' tasks across its nodes, with no I/O, and [Run] carries that out over
-// a [hooks.Transport].
+// .fp or an .rpm. The host program describes each [Environment], which Fuel's JSON
+// calls a cluster. [NewPlan] orders the plugins' tasks across its nodes, with no I/O,
+// and a [Runner] carries that out over a [hooks.Transport].
 //
 // A [Manager] adds the life cycle: plugins are installed, assigned and deployed,
 // under a lock for each environment, with notifications, and with state that

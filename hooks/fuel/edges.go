@@ -90,7 +90,7 @@ func (p *planner) require(earlier, later *job) {
 	switch {
 	case !earlier.perNode() && !later.perNode():
 		p.edge(earlier.exit(0), later.entry(0))
-	case earlier.old() && later.old() && earlier.outer && later.outer: // Each ends on all nodes before the next starts.
+	case earlier.perNode() && later.old() && later.outer: // Each ends on all nodes before the next starts.
 		join := p.join()
 		for i := range p.nodes {
 			p.edge(earlier.exit(i), join)
@@ -170,6 +170,30 @@ func (p *planner) enclose(j *job) {
 		if g := j.groups[i]; g != nil && j.old() && !j.outer {
 			p.edge(g.entry(i), j.entry(i))
 			p.edge(j.exit(i), g.exit(i))
+			if turn, limited := p.turnsOf(g)[i]; limited && j.limit == 0 {
+				p.edge(turn.start, j.entry(i))
+				p.edge(j.exit(i), turn.end)
+			}
 		}
 	}
+}
+
+// A turn is the vertices around all that one node does in a group.
+type turn struct{ start, end int32 }
+
+// turnsOf lets only so many nodes be within a group at once, so that a node which has
+// stopped a service also starts it before the next node's turn.
+func (p *planner) turnsOf(g *job) map[int]turn {
+	if g.turns != nil || g.limit == 0 || g.limit >= len(g.placed) {
+		return g.turns
+	}
+	g.turns = map[int]turn{}
+	for k, node := range g.placed {
+		own := turn{p.join(), p.join()}
+		p.edge(own.start, own.end)
+		if g.turns[node] = own; k >= g.limit {
+			p.edge(g.turns[g.placed[k-g.limit]].end, own.start)
+		}
+	}
+	return g.turns
 }

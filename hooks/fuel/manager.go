@@ -80,8 +80,8 @@ type Plugin struct {
 	Metadata
 	Settings []Setting `json:"settings"`
 	Warnings []Warning `json:"warnings"`
-	// Clusters are the environments that it is assigned to, whether deployed yet or not.
-	Clusters []int `json:"clusters"`
+	// Environments are the environments that it is assigned to, whether deployed yet or not.
+	Environments []int `json:"clusters"`
 
 	// These are set only by [Manager.PluginsFor].
 	Status PluginStatus   `json:"status,omitempty"`
@@ -96,7 +96,7 @@ func (p Plugin) String() string { return p.Name + "==" + p.Version }
 func (m *Manager) Install(ctx context.Context, pkg *Package) (Plugin, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	p := Plugin{Metadata: pkg.Metadata, Settings: pkg.Settings, Warnings: pkg.Warnings, Clusters: []int{}}
+	p := Plugin{Metadata: pkg.Metadata, Settings: pkg.Settings, Warnings: pkg.Warnings, Environments: []int{}}
 	all, err := load[Plugin](ctx, m.store, keyPlugin)
 	if err != nil {
 		return p, err
@@ -118,8 +118,8 @@ func (m *Manager) Remove(ctx context.Context, id int) error {
 	p, err := m.Plugin(ctx, id)
 	if err != nil {
 		return err
-	} else if len(p.Clusters) > 0 {
-		return refusal(ErrConflict, "%s is assigned to the environments %v", p, p.Clusters)
+	} else if len(p.Environments) > 0 {
+		return refusal(ErrConflict, "%s is assigned to the environments %v", p, p.Environments)
 	}
 	var b batch
 	b.set(nil, keyPlugin, id)
@@ -136,12 +136,12 @@ func (m *Manager) Plugins(ctx context.Context) ([]Plugin, error) {
 		p := &plugins[i]
 		for _, a := range assignments {
 			if a.Plugin == p.ID {
-				p.Clusters = append(p.Clusters, a.Environment)
+				p.Environments = append(p.Environments, a.Environment)
 			}
 		}
 		for _, e := range environments {
-			if e.has(*p) && !slices.Contains(p.Clusters, e.ID) {
-				p.Clusters = append(p.Clusters, e.ID)
+			if e.has(*p) && !slices.Contains(p.Environments, e.ID) {
+				p.Environments = append(p.Environments, e.ID)
 			}
 		}
 	}

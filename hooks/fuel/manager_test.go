@@ -116,11 +116,30 @@ func TestSettings(t *testing.T) {
 func TestAFailureIsRetriedFromWhereItStopped(t *testing.T) {
 	f := testenv.Must(newFixture(t, nil))
 	f.fake.On(hookstest.Rule{Script: "-c two", Exit: 3, Stderr: "no space", Times: 1})
-	f.expect(errors.Join(f.assign(f.install("p", "one", "two", "three")), f.deploy(DeployOptions{})), nil, "failed one two")
+	f.expect(errors.Join(f.assign(f.install("p", "one", "two", "three")), f.deploy(DeployOptions{})), ErrStopped, "failed one two")
 	f.expect(f.deploy(DeployOptions{}), nil, "assigned one two two three")
 	if n := testenv.Must(f.Notifications(t.Context())); len(n) != 2 || n[0].Topic != "error" || n[1].Topic != "done" || testenv.Must(f.History(t.Context(), 1))[2].Output != "no space" {
 		t.Errorf("got %+v", n)
 	}
+}
+
+func TestTheSameSettingsDoNotRestartAPlugin(t *testing.T) {
+	f := testenv.Must(newFixture(t, nil))
+	id := testenv.Must(f.Install(t.Context(), plugin("p", "tasks.yaml", staged("shell", "cmd: one")+staged("shell", "cmd: two"),
+		"environment_config.yaml", "attributes: {dns: {type: text_list, value: []}, key: {value: {generator: password}, regex: {source: ^x$}}}"))).ID
+	f.fake.On(hookstest.Rule{Script: "-c two", Exit: 1, Times: 1})
+	var err error
+	for range 2 {
+		testenv.Must(f.Assign(t.Context(), 1, id, map[string]any{"dns": "a,b"}))
+		err = f.deploy(DeployOptions{})
+	}
+	f.expect(err, nil, "assigned one two two")
+}
+
+func TestTheHostsOwnVersionBarsAnother(t *testing.T) {
+	f := testenv.Must(newFixture(t, nil))
+	f.env.Plugins = []string{"p==1.0.0"}
+	f.expect(f.assign(f.install("p==2.0.0", "new")), ErrRefused, "not_available")
 }
 
 // The fixture is a store as a kill left it, with the second of three tasks running.
@@ -151,6 +170,10 @@ func TestAKilledDeploymentIsNeitherLostNorStuck(t *testing.T) {
 	}
 	f.expect(f.assign(f.install("q", "four")), nil, "failed pending")
 	f.expect(f.deploy(DeployOptions{}), ErrRefused, "failed pending")
+	// A retry that fails before it reaches the step in doubt leaves the doubt.
+	f.fake.On(hookstest.Rule{Script: "mkdir", Exit: 1, Times: 1})
+	f.expect(f.deploy(DeployOptions{Retry: true}), ErrStopped, "failed failed")
+	f.expect(errors.Join(f.Unassign(t.Context(), 1, 2), f.assign(2), f.deploy(DeployOptions{})), ErrRefused, "failed pending")
 	f.expect(f.deploy(DeployOptions{Retry: true}), nil, "assigned assigned two three four")
 
 	records["header/"] = []byte(`{"version": 2}`)

@@ -6,14 +6,14 @@ import (
 
 // A Notification tells the operator how a deployment ended.
 type Notification struct {
-	ID      int    `json:"id"`
-	Cluster int    `json:"cluster"`
-	TaskID  int    `json:"task_id"`
-	Topic   string `json:"topic"`  // done or error
-	Status  string `json:"status"` // unread or read
-	Message string `json:"message"`
-	Time    string `json:"time"` // HH:MM:SS, in UTC
-	Date    string `json:"date"` // DD-MM-YYYY
+	ID          int    `json:"id"`
+	Environment int    `json:"cluster"`
+	Deployment  int    `json:"task_id"`
+	Topic       string `json:"topic"`  // done or error
+	Status      string `json:"status"` // unread or read
+	Message     string `json:"message"`
+	Time        string `json:"time"` // HH:MM:SS, in UTC
+	Date        string `json:"date"` // DD-MM-YYYY
 }
 
 // Notifications lists them all, oldest first.

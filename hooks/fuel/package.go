@@ -133,6 +133,15 @@ func (p *Package) file(name string) *File {
 	return nil
 }
 
+func (p *Package) folders() (names []string) {
+	for _, f := range p.Files {
+		if top, _, nested := strings.Cut(f.Path, "/"); nested {
+			names = append(names, top)
+		}
+	}
+	return slices.Compact(names)
+}
+
 // below gives the files in a folder, by their paths in it.
 func (p *Package) below(dir string) (files []File) {
 	for _, f := range p.Files {
@@ -207,6 +216,8 @@ func (p *Package) readRoles() error {
 	doc, err := p.parse("node_roles.yaml")
 	if doc.IsNull() {
 		return err
+	} else if doc.Kind != yamlfile.Map && (doc.Kind != yamlfile.List || len(doc.Items) > 0) {
+		return doc.Errorf("expected a map of roles, not %s", doc.Kind)
 	}
 	for _, role := range doc.Fields {
 		f := fields{node: role.Value}

@@ -42,21 +42,23 @@ func (p *planner) named(j *job, names ...string) (found []*job) {
 	return found
 }
 
-// holders lists the nodes that have any of the roles. Only "master" itself selects the master.
-func (p *planner) holders(j *job, roles []string) (nodes []int) {
+// holders lists the nodes that have any of the roles, or are in any of the groups.
+// Only "master" itself selects the master.
+func (p *planner) holders(j *job, roles []string, groups ...*job) (nodes []int) {
 	held := make([]bool, len(p.nodes))
+	for _, g := range groups {
+		for _, i := range g.placed {
+			held[i] = true
+		}
+	}
 	for _, name := range roles {
-		switch group := p.byID[name]; {
+		switch {
 		case name == "*":
 			for i := range p.Nodes {
 				held[i] = true
 			}
 		case name == "master" && p.Master.Name != "":
 			held[len(p.Nodes)] = true
-		case group != nil && group.Type == TypeGroup && j.Type != TypeGroup:
-			for _, i := range group.placed {
-				held[i] = true
-			}
 		}
 		for _, role := range p.matching(j, name, func() []string { return slices.Collect(maps.Keys(p.byRole)) }) {
 			for _, i := range p.byRole[role] {
@@ -78,6 +80,7 @@ func (p *planner) place() {
 	for _, g := range p.jobs {
 		if g.Type == TypeGroup {
 			g.placed = p.holders(g, g.Roles)
+			g.placed = p.satisfying(g)
 			for _, member := range p.named(g, g.members...) {
 				listedBy[member] = append(listedBy[member], g)
 			}
@@ -87,9 +90,16 @@ func (p *planner) place() {
 		if j.Type == TypeGroup || j.Type == TypeStage {
 			continue
 		}
-		roles, groups := slices.Clone(j.Roles), slices.Clone(listedBy[j])
+		var roles []string
+		groups := slices.Clone(listedBy[j])
+		for _, name := range j.Roles {
+			if g := p.byID[name]; j.byGroup && g != nil && g.Type == TypeGroup {
+				groups = append(groups, g)
+			} else {
+				roles = append(roles, name)
+			}
+		}
 		for _, g := range listedBy[j] {
-			roles = append(roles, g.ID)
 			if j.plugin == nil && g.plugin != nil {
 				p.placeCoreTask(j, g)
 			}
@@ -97,7 +107,7 @@ func (p *planner) place() {
 		if j.plugin == nil && len(j.Roles) == 0 {
 			roles = []string{"*"}
 		}
-		j.placed, j.groups = p.holders(j, roles), make([]*job, len(p.nodes))
+		j.placed, j.groups = p.holders(j, roles, groups...), make([]*job, len(p.nodes))
 		for _, g := range slices.Concat(p.named(j, j.Roles...), groups) {
 			for _, i := range g.placed {
 				if g.Type == TypeGroup && j.groups[i] == nil {

@@ -28,7 +28,8 @@ type Options struct {
 	// plugin that has packages is refused.
 	SetUpRepository func(ctx context.Context, e Environment, n Node, plugin Metadata, packages []File) error
 
-	MaxParallel int // nodes at once; zero means 50
+	MaxParallel int         // nodes at once; zero means 50
+	OnEvent     func(Event) // never called twice at once for one environment; the run waits for it
 	Logger      *slog.Logger
 }
 
@@ -42,7 +43,8 @@ type Request struct {
 	Done []StepID
 }
 
-// Configured is a plugin with its settings, from [Package.Configure].
+// Configured is a plugin with its settings. Those that are left out take their default.
+// A generated one has none, so take it from [Package.Configure] and keep it.
 type Configured struct {
 	Package  *Package
 	Settings map[string]any
@@ -78,6 +80,8 @@ type Step struct {
 type pool struct{ limit int }
 
 // A Plan is steps in an order that could be run. A node runs one step at a time.
+//
+// Its JSON is for people to read. It lacks the scripts and settings, so it cannot be run.
 type Plan struct {
 	Steps    []Step    `json:"steps"`
 	Warnings []Warning `json:"warnings"`
@@ -128,12 +132,13 @@ type job struct {
 	plugin   *Package // nil for a point of the core's
 	wantedBy *Package // for a core task that runs
 	index    int
-	placed   []int  // the nodes that it is for
-	active   []bool // by node: it runs there
-	groups   []*job // by node: the group that it runs under
-	before   []*job // those that it requires
-	first    int32  // its first vertex
-	outer    bool   // it comes before deploy_start or after deploy_end
+	placed   []int        // the nodes that it is for
+	active   []bool       // by node: it runs there
+	groups   []*job       // by node: the group that it runs under
+	turns    map[int]turn // of a group with a limit, by node
+	before   []*job       // those that it requires
+	first    int32        // its first vertex
+	outer    bool         // it comes before deploy_start or after deploy_end
 }
 
 func (p *planner) fail(j *job, format string, args ...any) {

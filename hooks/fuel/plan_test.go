@@ -62,11 +62,15 @@ func TestOrder(t *testing.T) {
 		"a false condition keeps its edges": {graphFile, shellTasks("id: z, role: a, cross-depends: [{name: y}]", "id: y, role: b, requires: [x], condition: 'false'", "id: x, role: b"), nil, "x@b1<z@a1"},
 		"across nodes": {graphFile, shellTasks("id: x, role: a", "id: y, role: b, cross-depends: [{name: /x/, policy: any}]", "id: z, role: b, cross-depended-by: [{name: x, role: a}]"), nil,
 			"x@a1<y@b1 x@a2|y@b1 z@b1<x@a2"},
-		"not for itself":    {graphFile, shellTasks("id: x, role: '*', cross-depends: [{name: x, role: a}]"), nil, "x@a2<x@b1 x@a1|x@a2"},
-		"a stage":           {graphFile, shellTasks("id: y, role: b, requires: [post_deployment_start]", "id: x, role: a, required_for: [deploy_end]"), nil, "x@a1<y@b1"},
-		"old tasks' groups": {graphFile, shellTasks("id: ga, type: group, role: a, requires: [gb]", "id: gb, type: group, role: b, tasks: [x]", "id: x, groups: [ga]"), nil, "x@b1<x@a1"},
-		"the core graph":    {graphFile, throughCore, core, "y@a1<x@a1 x@a1|z@a1"},
-		"the file's order":  {graphFile, throughCore, nil, "x@a1<y@a1 y@a1<z@a1 x@a1|y@a2"},
+		"not for itself":                {graphFile, shellTasks("id: x, role: '*', cross-depends: [{name: x, role: a}]"), nil, "x@a2<x@b1 x@a1|x@a2"},
+		"a stage":                       {graphFile, shellTasks("id: y, role: b, requires: [post_deployment_start]", "id: x, role: a, required_for: [deploy_end]"), nil, "x@a1<y@b1"},
+		"old tasks' groups":             {graphFile, shellTasks("id: ga, type: group, role: a, requires: [gb]", "id: gb, type: group, role: b, tasks: [x]", "id: x, groups: [ga]"), nil, "x@b1<x@a1"},
+		"an old task after a new one":   {graphFile, shellTasks("id: x, version: 2.0.0, role: a, requires: [post_deployment_start]", "id: y, role: b, requires: [x]"), nil, "x@a1<y@b1"},
+		"old tasks through a core task": {graphFile, shellTasks("id: x, role: a, requires: [post_deployment_start], required_for: [late]", "id: y, role: b, requires: [late]"), core, "x@a1<y@b1"},
+		"a group takes one node through all its old tasks": {graphFile, shellTasks("id: g, type: group, role: '*', parameters: {strategy: {type: one_by_one}}", "id: stop, groups: g", "id: start, groups: g, requires: [stop]"), nil,
+			"start@a1<stop@a2 start@a2<stop@b1"},
+		"the core graph":   {graphFile, throughCore, core, "y@a1<x@a1 x@a1|z@a1"},
+		"the file's order": {graphFile, throughCore, nil, "x@a1<y@a1 y@a1<z@a1 x@a1|y@a2"},
 	} {
 		plan, err := NewPlan(Request{Environment: environment("a1", "a2", "b1"), Plugins: []Configured{{Package: plugin("p", c.file, c.tasks)}}}, Options{Core: c.core})
 		if err != nil {
@@ -84,6 +88,48 @@ func TestOrder(t *testing.T) {
 	}
 }
 
+func TestPlacement(t *testing.T) {
+	for _, c := range []struct {
+		files []string
+		want  string // the tasks that run, and then the warnings
+	}{
+		{[]string{graphFile, shellTasks("id: b, type: group, role: a, tasks: [x]", "id: x")}, "x@a1 []"},
+		{[]string{graphFile, shellTasks("id: b, type: group, role: [a, b]", "id: x, role: b")}, "x@b1 []"},
+		{[]string{graphFile, shellTasks("id: b, type: group, role: a", "id: x, groups: [b]")}, "x@a1 []"},
+		{[]string{graphFile, shellTasks("id: g, type: group, role: '*', tasks: [x], condition: {yaql_exp: \"'b' in $.roles\"}", "id: x")}, "x@b1 []"},
+		{[]string{graphFile, shellTasks("id: x, role: a, condition: 'settings:storage.cepf.value == true'", "id: y, role: b")},
+			"y@b1 [p/deployment_tasks.yaml:1: x: its condition reads settings:storage.cepf.value, which the settings lack and so is null]"},
+		{[]string{graphFile, shellTasks("id: x, role: a"), "Deployment_Scripts/run", ""},
+			`x@a1 [p: p:scripts: there is nothing to copy in deployment_scripts; did you mean "Deployment_Scripts"?]`},
+	} {
+		plan, got := testenv.Must(NewPlan(Request{Environment: environment("a1", "b1"), Plugins: []Configured{{Package: plugin("p", c.files...)}}}, Options{})), ""
+		for _, s := range plan.Steps {
+			if s.Type == TypeShell {
+				got += s.Task + "@" + s.Node + " "
+			}
+		}
+		if got += fmt.Sprint(plan.Warnings); got != c.want {
+			t.Errorf("got %s\nwant %s", got, c.want)
+		}
+	}
+}
+
+func TestAPlanChecksItsSettings(t *testing.T) {
+	p := plugin("p", "environment_config.yaml", "attributes: {port: {type: number, value: 80}, tls: {type: select, value: no, values: [{data: no}, {data: yes}, {data: optional}]}}")
+	for want, settings := range map[string]map[string]any{
+		"port:80 tls:optional": {"tls": "optional"}, "port:81 tls:true": {"port": "81", "tls": "yes"}, `did you mean "port"`: {"prot": 1}, "must be one of": {"tls": "perhaps"},
+	} {
+		plan, err := NewPlan(Request{Environment: environment("a1"), Plugins: []Configured{{p, settings}}}, Options{})
+		got := fmt.Sprint(err)
+		if err == nil {
+			got = fmt.Sprint(plan.site.shared["p"])
+		}
+		if !strings.Contains(got, want) {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	group := shellTasks("id: g, type: group, role: a, tasks: [hiera, x]", "id: x")
 	for want, files := range map[string][]string{
@@ -97,6 +143,8 @@ func TestRefusals(t *testing.T) {
 		"tasks.yaml:1: stage: expected":               {"tasks.yaml", shellTasks("role: a, stage: later")},
 		"cmd: it is missing":                          {"tasks.yaml", shellTasks("role: a, stage: pre_deployment, type: shell")},
 		"only under the name tasks.yaml":              {"tasks.yml", "[]"},
+		"expected a map of roles":                     {"node_roles.yaml", "- a: {has_primary: true}"},
+		"expected a map of settings":                  {"environment_config.yaml", "attributes: [{port: {value: 80}}]"},
 		"leads out":                                   {"../x", ""},
 	} {
 		pkg, err := NewPackage(pluginFiles("p", files...))

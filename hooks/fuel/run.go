@@ -46,17 +46,32 @@ type Report struct {
 	Results []Result `json:"results"`
 }
 
-// Run carries out a plan from [NewPlan], with the options that it was made under.
-// After a failure no further step starts, and the running ones finish.
-//
-// record, if set, gets the results that have changed. A step starts only once it has
-// been recorded as running, and an error from record stops the run.
-func Run(ctx context.Context, plan Plan, o Options, record func([]Result) error) (Report, error) {
-	x, err := newExecutor(plan, o)
+// An Event is a step that starts or ends.
+type Event struct {
+	Time        time.Time `json:"time"`
+	Environment int       `json:"environment"`
+	Result      Result    `json:"result"` // with [StatusRunning] at the start
+}
+
+// ErrStopped means that a step did not succeed, so that the plugins are not all deployed.
+var ErrStopped = errors.New("the deployment has stopped")
+
+// A Runner carries out plans, for a host that needs no [Manager].
+type Runner struct {
+	Options
+	// Record, if set, stores the results that have changed. A step starts only once it
+	// has been recorded as running, and an error stops the run.
+	Record func(context.Context, []Result) error
+}
+
+// Run carries out a plan. After a failure no further step starts, the running ones
+// finish, and the error is [ErrStopped]. To go on, plan again with Request.Done.
+func (r Runner) Run(ctx context.Context, plan Plan) (Report, error) {
+	x, err := newExecutor(plan, r.Options)
 	if err != nil {
 		return Report{}, err
 	}
-	s := newSchedule(plan.Steps, cmp.Or(max(0, o.MaxParallel), 50))
+	s := newSchedule(plan.Steps, cmp.Or(max(0, r.MaxParallel), 50))
 	type ending struct {
 		step   int
 		result Result
@@ -73,17 +88,14 @@ func Run(ctx context.Context, plan Plan, o Options, record func([]Result) error)
 			s.results[i].Status, s.results[i].Started = StatusRunning, time.Now()
 			changed = append(changed, s.results[i])
 		}
-		var unrecorded error
-		if record != nil && len(changed) > 0 {
-			unrecorded = record(changed)
-		}
+		unrecorded := r.publish(ctx, plan.site.ID, changed)
 		changed, stop = nil, cmp.Or(stop, unrecorded)
 		for _, i := range starting {
-			if r := s.results[i]; unrecorded != nil {
-				r.Status, r.Started = StatusPending, time.Time{}
-				s.end(i, r)
+			if result := s.results[i]; unrecorded != nil {
+				result.Status, result.Started = StatusPending, time.Time{}
+				s.end(i, result)
 			} else {
-				go func() { ended <- ending{i, x.perform(ctx, plan.Steps[i], r)} }()
+				go func() { ended <- ending{i, x.perform(ctx, plan.Steps[i], result)} }()
 			}
 		}
 		if s.running == 0 {
@@ -92,7 +104,7 @@ func Run(ctx context.Context, plan Plan, o Options, record func([]Result) error)
 		e := <-ended
 		s.end(e.step, e.result)
 		if changed = append(changed, e.result); !e.result.Done() && stop == nil {
-			stop = errors.Join(fmt.Errorf("%s on %s: %s", e.result.Task, e.result.Node, e.result.Message), ctx.Err())
+			stop = errors.Join(fmt.Errorf("%w: %s on %s: %s", ErrStopped, e.result.Task, e.result.Node, e.result.Message), ctx.Err())
 		}
 	}
 	results := slices.DeleteFunc(s.results, func(r Result) bool { return r.Type == TypeWait })
@@ -100,6 +112,21 @@ func Run(ctx context.Context, plan Plan, o Options, record func([]Result) error)
 		stop = nil
 	}
 	return Report{results}, stop
+}
+
+func (r Runner) publish(ctx context.Context, environment int, changed []Result) error {
+	if r.Record != nil && len(changed) > 0 {
+		// What became of a step is worth storing also after a cancellation.
+		if err := r.Record(context.WithoutCancel(ctx), changed); err != nil {
+			return err
+		}
+	}
+	for _, result := range changed {
+		if r.OnEvent != nil {
+			r.OnEvent(Event{time.Now(), environment, result})
+		}
+	}
+	return nil
 }
 
 func newExecutor(plan Plan, o Options) (*executor, error) {

@@ -23,7 +23,7 @@ func run(t *testing.T, e Environment, o Options, plugins ...*Package) (Report, e
 	for _, p := range plugins {
 		r.Plugins = append(r.Plugins, Configured{Package: p})
 	}
-	return Run(t.Context(), testenv.Must(NewPlan(r, o)), o, nil)
+	return Runner{Options: o}.Run(t.Context(), testenv.Must(NewPlan(r, o)))
 }
 
 // standIns gives a function to run plugins on the node a1, and one to read its files.
@@ -53,7 +53,7 @@ func TestShellAndPuppetKeepTheirOrder(t *testing.T) {
 	}
 	err := deploy(plugin("p", "deployment_scripts/2.pp", manifest("echo 2 >>log"), "deployment_scripts/4.pp", manifest("echo 4 >>log; false"), "tasks.yaml",
 		staged("shell", "cmd: echo 1 >>log")+staged("puppet", "puppet_manifest: 2.pp")+staged("shell", "cmd: echo 3 >>log")+staged("puppet", "puppet_manifest: 4.pp")+staged("shell", "cmd: echo 5 >>log")))
-	if log := read("etc/fuel/plugins/p-1.0/log"); log != "1\n2\n3\n4\n" || err == nil || !strings.HasPrefix(err.Error(), "p#4 on a1: exit code 4") {
+	if log := read("etc/fuel/plugins/p-1.0/log"); log != "1\n2\n3\n4\n" || !errors.Is(err, ErrStopped) || !strings.Contains(err.Error(), "p#4 on a1: exit code 4") {
 		t.Errorf("a failed resource must end the run: %q, %v", log, err)
 	}
 }
@@ -86,6 +86,28 @@ func TestFilesStayInTheirPlaces(t *testing.T) {
 	}
 	if err := deploy(plugin("empty", "tasks.yaml", "[]", "deployment_scripts/f", "x")); err != nil || read("etc/fuel/plugins/empty-1.0/f") != "x" {
 		t.Errorf("with no tasks: %v", err)
+	}
+}
+
+func TestANodesOwnSettingsOutlastTheBlock(t *testing.T) {
+	merge := func(end string) (string, error) {
+		merged, err := mergeSettings("a: 1\n"+blockStart+"p: 1\n"+end, map[string]any{"p": 2}, []string{"p"})
+		return string(merged), err
+	}
+	if got, err := merge(blockEnd + "b: 2\n"); err != nil || got != "a: 1\nb: 2\n"+blockStart+"p: 2\n"+blockEnd {
+		t.Errorf("got %q, %v", got, err)
+	}
+	if got, err := merge("# END\nb: 2\n"); err == nil {
+		t.Errorf("with a damaged end: %q", got)
+	}
+}
+
+func TestEventsFollowEachStep(t *testing.T) {
+	var got []string
+	o := Options{Transport: new(hookstest.Fake), OnEvent: func(e Event) { got = append(got, fmt.Sprint(e.Environment, " ", e.Result.Type, " ", e.Result.Status)) }}
+	_, err := run(t, environment("a1"), o, plugin("p", "tasks.yaml", staged("shell", "cmd: x")))
+	if want := "1 scripts running, 1 scripts ready, 1 shell running, 1 shell ready"; err != nil || strings.Join(got, ", ") != want {
+		t.Errorf("got %v, %v", got, err)
 	}
 }
 
@@ -172,7 +194,8 @@ func TestTheHostsStepsComeFirst(t *testing.T) {
 func TestNothingStartsUnrecorded(t *testing.T) {
 	fake, full := new(hookstest.Fake), errors.New("disk full")
 	plan := testenv.Must(NewPlan(Request{Environment: environment("a1"), Plugins: []Configured{{Package: plugin("p")}}}, Options{}))
-	if _, err := Run(t.Context(), plan, Options{Transport: fake}, func([]Result) error { return full }); !errors.Is(err, full) || len(fake.Calls()) > 0 {
+	runner := Runner{Options{Transport: fake}, func(context.Context, []Result) error { return full }}
+	if _, err := runner.Run(t.Context(), plan); !errors.Is(err, full) || len(fake.Calls()) > 0 {
 		t.Errorf("got %v", err)
 	}
 }

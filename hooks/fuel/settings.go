@@ -1,13 +1,14 @@
 package fuel
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"math"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,6 +35,8 @@ func (p *Package) readSettings() error {
 	attributes := top.get("attributes")
 	if err != nil || attributes.IsNull() {
 		return cmp.Or(err, top.err)
+	} else if attributes.Kind != yamlfile.Map {
+		return attributes.Errorf("attributes: expected a map of settings, not %s", attributes.Kind)
 	}
 	for _, attribute := range attributes.Fields {
 		if attribute.Key == "metadata" {
@@ -72,7 +75,7 @@ func (p *Package) Configure(given map[string]any) (map[string]any, error) {
 		value, changed := given[s.Name]
 		var err error
 		switch names = append(names, s.Name); {
-		case changed && !reflect.DeepEqual(value, s.Default):
+		case changed && !sameJSON(value, s.Default):
 			if values[s.Name], err = s.accept(value); err != nil {
 				return nil, fmt.Errorf("the setting %s of %s %w", s.Name, p.Name, err)
 			}
@@ -90,16 +93,23 @@ func (p *Package) Configure(given map[string]any) (map[string]any, error) {
 	return values, nil
 }
 
+// sameJSON compares values as they will be once stored, when a number or list has lost its Go type.
+func sameJSON(a, b any) bool {
+	first, errA := json.Marshal(a)
+	second, errB := json.Marshal(b)
+	return errA == nil && errB == nil && bytes.Equal(first, second)
+}
+
 // accept never quotes the value, which may be a secret.
 func (s Setting) accept(value any) (any, error) {
 	text := fmt.Sprint(value)
-	if _, isFlag := s.Default.(bool); isFlag || s.Type == "checkbox" {
-		if flag, ok := parseFlag(text); ok {
-			return flag, nil
-		}
+	// As in Fuel, the unquoted yes and no among a select's choices are booleans.
+	_, wasFlag := s.Default.(bool)
+	switch flag, isFlag := parseFlag(text); {
+	case isFlag && (wasFlag || s.Type == "checkbox"):
+		return flag, nil
+	case s.Type == "checkbox", wasFlag && (s.Type == "" || s.Type == "hidden"):
 		return nil, errors.New("must be true or false")
-	}
-	switch {
 	case s.Type == "number":
 		if n, err := strconv.ParseFloat(text, 64); err == nil && !math.IsNaN(n-n) {
 			return n, nil

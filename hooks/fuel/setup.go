@@ -47,7 +47,11 @@ func (c call) copyScripts() error {
 // plugins' settings, and whatever else the file lacks. Of two equal keys, the later counts.
 func mergeSettings(present string, data map[string]any, plugins []string) ([]byte, error) {
 	if before, rest, found := strings.Cut(present, blockStart); found {
-		_, after, _ := strings.Cut(rest, blockEnd)
+		_, after, whole := strings.Cut(rest+"\n", blockEnd)
+		if !whole {
+			return nil, fmt.Errorf("%s lacks the line %q, so what is the node's own cannot be told; put it back", settingsFile, strings.TrimSpace(blockEnd))
+		}
+		after = strings.TrimSuffix(after, "\n")
 		present = before + after
 	}
 	theirs, _, err := yamlfile.ParseLastWins(settingsFile, []byte(present))

@@ -48,14 +48,11 @@ func newSite(r Request) (*site, error) {
 	given := map[string]any{}
 	maps.Copy(given, s.Settings)
 	for _, plugin := range slices.Concat(r.Deployed, r.Plugins) {
-		values := map[string]any{"metadata": map[string]any{"enabled": true, "plugin_version": plugin.Package.Version}}
-		for _, setting := range plugin.Package.Settings {
-			values[setting.Name] = setting.Default
-			if _, set := plugin.Settings[setting.Name]; setting.Generated && !set {
-				return nil, fmt.Errorf("the setting %s of %s has no value; take the settings from Package.Configure", setting.Name, plugin.Package.Name)
-			}
+		values, err := plugin.values()
+		if err != nil {
+			return nil, err
 		}
-		maps.Copy(values, plugin.Settings)
+		values["metadata"] = map[string]any{"enabled": true, "plugin_version": plugin.Package.Version}
 		given[plugin.Package.Name], s.plugins = values, append(s.plugins, plugin.Package.Name)
 	}
 	// The round trip makes a copy, in the few types that conditions know.
@@ -75,6 +72,24 @@ func newSite(r Request) (*site, error) {
 	})
 	s.data = make([]map[string]any, len(s.nodes))
 	return s, nil
+}
+
+// values checks the settings and adds the defaults. It generates nothing, so that a plan can be made again.
+func (c Configured) values() (map[string]any, error) {
+	chosen, generated := maps.Clone(c.Settings), map[string]any{}
+	for _, s := range c.Package.Settings {
+		if value, set := chosen[s.Name]; s.Generated && !set {
+			return nil, fmt.Errorf("the setting %s of %s has no value; take the settings from Package.Configure", s.Name, c.Package.Name)
+		} else if s.Generated {
+			generated[s.Name] = value
+			delete(chosen, s.Name)
+		}
+	}
+	values, err := c.Package.Configure(chosen)
+	if err == nil {
+		maps.Copy(values, generated)
+	}
+	return values, err
 }
 
 // fill adds what the host has not said itself.

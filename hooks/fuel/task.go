@@ -44,6 +44,7 @@ type Task struct {
 	file                          string
 	line                          int
 	priority                      float64
+	byGroup                       bool // Roles were written under groups, and so may be groups' ids
 	crossAware                    bool // it has version 2, and so states its own order across nodes
 	requires, requiredFor         []string
 	crossDepends, crossDependedBy []crossEdge
@@ -164,7 +165,7 @@ func readPlacement(f *fields) Task {
 	t := Task{Type: TaskType(strings.ToLower(f.required("type"))), file: f.node.File, line: f.node.Line}
 	for _, key := range []string{"tags", "roles", "role", "groups"} {
 		if roles := f.texts(key); len(t.Roles) == 0 {
-			t.Roles = roles
+			t.Roles, t.byGroup = roles, key == "groups" && t.Type != TypeGroup
 		}
 	}
 	strategy := fields{node: cmp.Or((&fields{node: f.get("parameters")}).get("strategy"), f.get("strategy"))}

@@ -40,12 +40,12 @@ func serve(t *testing.T) (httpapi.Client, chan<- int) {
 	manager := testenv.Must(fuel.NewManager(t.Context(), store, fuel.Host{
 		Environments: func(context.Context) ([]fuel.Environment, error) { return environments, nil }, Options: fuel.Options{Transport: fake},
 	}))
-	server := httptest.NewServer(http.StripPrefix("/fuel", httpapi.NewHandler(manager, func(_ context.Context, token string) error {
+	server := httptest.NewServer(http.StripPrefix("/fuel", httpapi.NewHandler(manager, httpapi.Options{Authenticate: func(_ context.Context, token string) error {
 		if token != "secret" {
 			return errors.New("no")
 		}
 		return nil
-	})))
+	}})))
 	t.Cleanup(func() { server.Close(); _, _ = manager.Close(), store.Close() })
 	client := httpapi.Client{URL: server.URL + "/fuel/", Token: "secret"}
 	for _, metadata := range []string{
@@ -111,6 +111,27 @@ func TestRoutes(t *testing.T) {
 	}
 	if status, _ := request(t, c, "PUT api/clusters/2/plugins/1", http.Header{"X-Auth-Token": {"secret"}, "Sec-Fetch-Site": {"cross-site"}}); status != http.StatusForbidden {
 		t.Errorf("from another site: %d", status)
+	}
+}
+
+func TestTheClientFollowsADeployment(t *testing.T) {
+	c, exits := serve(t)
+	testenv.Must(c.Assign(t.Context(), 1, 1, nil))
+	id := testenv.Must(c.Deploy(t.Context(), 1, fuel.DeployOptions{})).ID
+	var last []fuel.Result
+	c.OnProgress = func(_ fuel.Deployment, history []fuel.Result) {
+		if last == nil {
+			exits <- 3
+		}
+		last = history
+	}
+	if _, err := c.Wait(t.Context(), id); !errors.Is(err, fuel.ErrStopped) || last[1].Status != fuel.StatusError {
+		t.Fatalf("got %v after %+v", err, last)
+	}
+	read := testenv.Must(c.MarkRead(t.Context(), testenv.Must(c.Notifications(t.Context()))[0].ID, true))
+	got := fmt.Sprintln(read.Status, testenv.Must(c.Deployments(t.Context()))[0].Status, testenv.Must(c.Environments(t.Context()))[1].Name, testenv.Must(c.Plugin(t.Context(), 2)))
+	if got != "read error staging ldap==2.1.0\n" {
+		t.Error(got)
 	}
 }
 

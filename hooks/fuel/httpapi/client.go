@@ -22,6 +22,8 @@ type Client struct {
 	URL   string // where the handler is mounted
 	Token string
 	HTTP  *http.Client // nil means a default one; no redirect is followed, to keep the token at URL
+	// OnProgress, if set, is given the deployment and its history each time that Wait looks.
+	OnProgress func(fuel.Deployment, []fuel.Result)
 }
 
 type serverError struct {
@@ -82,6 +84,11 @@ func (c Client) Plugins(ctx context.Context) ([]fuel.Plugin, error) {
 	return call[[]fuel.Plugin](ctx, c, nil, http.MethodGet, "plugins")
 }
 
+// Plugin is [fuel.Manager.Plugin].
+func (c Client) Plugin(ctx context.Context, id int) (fuel.Plugin, error) {
+	return call[fuel.Plugin](ctx, c, nil, http.MethodGet, "plugins/%d", id)
+}
+
 // Find returns the installed plugin NAME==VERSION.
 func (c Client) Find(ctx context.Context, nameAndVersion string) (fuel.Plugin, error) {
 	plugins, err := c.Plugins(ctx)
@@ -96,9 +103,9 @@ func (c Client) PluginsFor(ctx context.Context, environment int) ([]fuel.Plugin,
 	return call[[]fuel.Plugin](ctx, c, nil, http.MethodGet, "plugins?cluster_id=%d", environment)
 }
 
-// Clusters is [fuel.Manager.Clusters].
-func (c Client) Clusters(ctx context.Context) ([]fuel.Cluster, error) {
-	return call[[]fuel.Cluster](ctx, c, nil, http.MethodGet, "clusters")
+// Environments is [fuel.Manager.Environments].
+func (c Client) Environments(ctx context.Context) ([]fuel.EnvironmentSummary, error) {
+	return call[[]fuel.EnvironmentSummary](ctx, c, nil, http.MethodGet, "clusters")
 }
 
 // Assign is [fuel.Manager.Assign].
@@ -126,6 +133,33 @@ func (c Client) Deployment(ctx context.Context, id int) (fuel.Deployment, error)
 	return call[fuel.Deployment](ctx, c, nil, http.MethodGet, "tasks/%d", id)
 }
 
+// Deployments is [fuel.Manager.Deployments].
+func (c Client) Deployments(ctx context.Context) ([]fuel.Deployment, error) {
+	return call[[]fuel.Deployment](ctx, c, nil, http.MethodGet, "tasks")
+}
+
+// Wait is [fuel.Manager.Wait], by asking a few times a second. After any other error
+// than [fuel.ErrStopped], the server may still be running the deployment.
+func (c Client) Wait(ctx context.Context, id int) (fuel.Deployment, error) {
+	for {
+		d, err := c.Deployment(ctx, id)
+		if err == nil && c.OnProgress != nil {
+			var history []fuel.Result
+			if history, err = c.History(ctx, id); err == nil {
+				c.OnProgress(d, history)
+			}
+		}
+		if err != nil || d.Status != fuel.StatusRunning {
+			return d, cmp.Or(err, d.Err())
+		}
+		select {
+		case <-time.After(300 * time.Millisecond):
+		case <-ctx.Done():
+			return d, ctx.Err()
+		}
+	}
+}
+
 // History is [fuel.Manager.History].
 func (c Client) History(ctx context.Context, deployment int) ([]fuel.Result, error) {
 	return call[[]fuel.Result](ctx, c, nil, http.MethodGet, "transactions/%d/deployment_history", deployment)
@@ -134,4 +168,13 @@ func (c Client) History(ctx context.Context, deployment int) ([]fuel.Result, err
 // Notifications is [fuel.Manager.Notifications].
 func (c Client) Notifications(ctx context.Context) ([]fuel.Notification, error) {
 	return call[[]fuel.Notification](ctx, c, nil, http.MethodGet, "notifications")
+}
+
+// MarkRead is [fuel.Manager.MarkRead].
+func (c Client) MarkRead(ctx context.Context, id int, read bool) (fuel.Notification, error) {
+	body := `{"status": "unread"}`
+	if read {
+		body = `{"status": "read"}`
+	}
+	return call[fuel.Notification](ctx, c, strings.NewReader(body), http.MethodPut, "notifications/%d", id)
 }

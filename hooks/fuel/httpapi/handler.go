@@ -8,7 +8,7 @@
 //	GET DELETE  plugins/{id}
 //	GET         clusters, clusters/{id}
 //	PUT DELETE  clusters/{id}/plugins/{id}      assign, with {"settings": {...}}, and unassign
-//	PUT         clusters/{id}/changes[?dry_run=1][&retry=1]
+//	PUT         clusters/{id}/changes[?dry_run=1][&retry=1]    noop_run=1 is a dry run too
 //	GET         tasks[?cluster_id=], tasks/{id}
 //	GET         transactions/{id}/deployment_history
 //	GET         notifications
@@ -49,16 +49,20 @@ type problem struct {
 	Errors  []string `json:"errors"`
 }
 
-// NewHandler serves the page at / and the routes below it. To mount it elsewhere, use
-// http.StripPrefix. authenticate returns an error for a token that may not use the
-// API; if it is nil, none may.
-func NewHandler(m *fuel.Manager, authenticate func(ctx context.Context, token string) error) http.Handler {
+// Options adjust a handler.
+type Options struct {
+	// Authenticate returns an error for an X-Auth-Token that may not use the API. If it is nil, none may.
+	Authenticate func(ctx context.Context, token string) error
+}
+
+// NewHandler serves the page at / and the routes below it. To mount it elsewhere, use [http.StripPrefix].
+func NewHandler(m *fuel.Manager, o Options) http.Handler {
 	s, api, mux := server{m, make(chan struct{}, 1)}, http.NewServeMux(), http.NewServeMux()
 	route(api, "GET plugins", http.StatusOK, s.plugins)
 	route(api, "POST plugins/upload", http.StatusCreated, s.upload)
 	route(api, "GET plugins/{id}", http.StatusOK, byID(s.plugin))
 	route(api, "DELETE plugins/{id}", http.StatusNoContent, func(r *http.Request) (struct{}, error) { return struct{}{}, m.Remove(r.Context(), id(r, "id")) })
-	route(api, "GET clusters", http.StatusOK, all(m.Clusters))
+	route(api, "GET clusters", http.StatusOK, all(m.Environments))
 	route(api, "GET clusters/{id}", http.StatusOK, byID(s.cluster))
 	route(api, "PUT clusters/{id}/plugins/{plugin}", http.StatusOK, s.assign)
 	route(api, "DELETE clusters/{id}/plugins/{plugin}", http.StatusNoContent, func(r *http.Request) (struct{}, error) {
@@ -76,7 +80,7 @@ func NewHandler(m *fuel.Manager, authenticate func(ctx context.Context, token st
 	mux.HandleFunc("/api/", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
 		// No cookie or form can carry this header, so another site cannot make a browser act.
-		if token := r.Header.Get(tokenHeader); token == "" || authenticate == nil || authenticate(r.Context(), token) != nil {
+		if token := r.Header.Get(tokenHeader); token == "" || o.Authenticate == nil || o.Authenticate(r.Context(), token) != nil {
 			fail(w, errUnauthorized)
 			return
 		}

@@ -62,12 +62,12 @@ func (s server) upload(r *http.Request) (plugin, error) {
 	return withAlias(s.Install(r.Context(), pkg))
 }
 
-func (s server) cluster(ctx context.Context, id int) (fuel.Cluster, error) {
-	clusters, err := s.Clusters(ctx)
-	if i := slices.IndexFunc(clusters, func(c fuel.Cluster) bool { return c.ID == id }); i >= 0 {
+func (s server) cluster(ctx context.Context, id int) (fuel.EnvironmentSummary, error) {
+	clusters, err := s.Environments(ctx)
+	if i := slices.IndexFunc(clusters, func(c fuel.EnvironmentSummary) bool { return c.ID == id }); i >= 0 {
 		return clusters[i], err
 	}
-	return fuel.Cluster{}, cmp.Or(err, fmt.Errorf("%w: environment %d", fuel.ErrNotFound, id))
+	return fuel.EnvironmentSummary{}, cmp.Or(err, fmt.Errorf("%w: environment %d", fuel.ErrNotFound, id))
 }
 
 type assignment struct {
@@ -106,7 +106,7 @@ func (s server) deploy(r *http.Request) (fuel.Deployment, error) {
 func (s server) tasks(r *http.Request) ([]fuel.Deployment, error) {
 	tasks, err := s.Deployments(r.Context())
 	return slices.DeleteFunc(tasks, func(d fuel.Deployment) bool {
-		return r.URL.Query().Has("cluster_id") && d.Cluster != id(r, "cluster_id")
+		return r.URL.Query().Has("cluster_id") && d.Environment != id(r, "cluster_id")
 	}), err
 }
 

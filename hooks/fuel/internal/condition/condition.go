@@ -20,7 +20,10 @@ const (
 )
 
 // A Condition is ready to be evaluated.
-type Condition struct{ program *vm.Program }
+type Condition struct {
+	program    *vm.Program
+	references []string // in the string form
+}
 
 type scope struct{ Data map[string]any }
 
@@ -41,7 +44,12 @@ func Compile(text string, yaql bool) (*Condition, error) {
 		return nil, t.err
 	}
 	program, err := expr.Compile("truthy("+source+")", append(functions(), expr.Env(scope{}), expr.Optimize(false))...)
-	return &Condition{program}, err
+	return &Condition{program, t.references}, err
+}
+
+// Unset lists what the string form reads and the data lacks. As in Fuel, that is no error.
+func (c *Condition) Unset(data map[string]any) []string {
+	return slices.DeleteFunc(slices.Clone(c.references), func(reference string) bool { return setting(data, reference) != nil })
 }
 
 // Holds evaluates the condition on a node's data.
@@ -62,11 +70,12 @@ var (
 )
 
 type translator struct {
-	tokens []string
-	yaql   bool
-	dollar string // what $ means here
-	depth  int
-	err    error
+	tokens     []string
+	yaql       bool
+	dollar     string // what $ means here
+	depth      int
+	err        error
+	references []string
 }
 
 func (t *translator) fail(format string, args ...any) string {
@@ -172,6 +181,7 @@ func (t *translator) primary() string {
 		}
 		return "unbox(" + strconv.Quote(token[1:len(token)-1]) + ")"
 	case !t.yaql && len(token) > 1 && strings.Contains(token, ":"):
+		t.references = append(t.references, token)
 		return fmt.Sprintf("setting(Data, %q)", token)
 	case !t.yaql:
 	case token == "$":
