@@ -2,11 +2,23 @@
 // rebuilt, and reuses the others by retagging them. Each image is a provider: a
 // folder in the providers' folder.
 //
-// The decision is pure. [ParseRules] reads kubevirtci's rules.txt or rules.yaml,
-// [Rules.Expand] makes a [Table] of them for one tree, and [Table.Select] turns
-// changed files into a [Selection], with the cause of each rebuild.
+//	repo, err := pman.Open(ctx, pman.Options{}) // reads hack/pman/rules.yaml or rules.txt
+//	changes, err := repo.Changes(ctx, "v1.4")
+//	selection, err := repo.Table.Select(changes)
+//	fmt.Println(selection.Rebuilds())
 //
-// [Open] does the first two for a git repository, and [Repo.Changes] lists what
-// has changed in it. A [Publisher] builds the selection through the caller's
-// function, and retags the rest through a [Retagger], such as package oci's.
+// The rules, in either of the formats of the kubevirtci project, say what each file rebuilds:
+//
+//	providers_dir: images
+//	all: [lib/*]               # a change here rebuilds every provider
+//	none: [docs/*]
+//	regex: [images/*]          # each folder rebuilds the provider of its name
+//	depends_on: {web: [base]}
+//
+// The decision is pure, and needs no git: [ParseRules] reads the rules, [Rules.Expand]
+// makes a [Table] of them for one tree, and [Table.Select] turns changed files into a
+// [Selection], with the cause of each rebuild. A changed file with no rule is an error.
+//
+// A [Publisher] builds the selection through the caller's function, and retags the rest
+// through a [Retagger], such as package oci's. Package pmantest tests your rules.
 package pman

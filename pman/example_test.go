@@ -44,7 +44,7 @@ func ExampleRetagger() {
 	publisher := pman.Publisher{Retagger: images, PreviousTag: "v1", NewTag: "v2", MaxParallel: 1}
 	plan, err := publisher.Plan(ctx, pman.Selection{Providers: []pman.Provider{{Name: "db"}}})
 	if err == nil {
-		_, err = publisher.Apply(ctx, plan)
+		_, err = publisher.Run(ctx, plan)
 	}
 	fmt.Println(images, err)
 	// Output: map[db:v1:abc db:v2:abc] <nil>

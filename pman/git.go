@@ -8,8 +8,11 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // neutral undoes the settings that could change an answer. The rest is done by flags.
@@ -18,6 +21,10 @@ var neutral = []string{
 }
 
 func (r *Repo) git(ctx context.Context, args ...string) (string, error) {
+	return r.gitWith(ctx, "", args...)
+}
+
+func (r *Repo) gitWith(ctx context.Context, input string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "git", slices.Concat([]string{"-C", r.Dir}, neutral, args)...)
 	// In a git hook these would name another repository than Dir.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
@@ -27,7 +34,9 @@ func (r *Repo) git(ctx context.Context, args ...string) (string, error) {
 	// With no protocol allowed, not even a partial clone fetches.
 	cmd.Env = append(cmd.Env, "GIT_ALLOW_PROTOCOL=", "GIT_NO_LAZY_FETCH=1")
 	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if cmd.Stdout, cmd.Stderr = &stdout, &stderr; input != "" {
+		cmd.Stdin = strings.NewReader(input)
+	}
 	if err := cmd.Run(); err != nil {
 		return "", fmt.Errorf("git %s: %w: %s", args[0], cmp.Or(ctx.Err(), err), bytes.TrimSpace(stderr.Bytes()))
 	}
@@ -49,14 +58,31 @@ func (r *Repo) commit(ctx context.Context, rev string) (string, error) {
 	return strings.TrimSpace(out), err
 }
 
-// Changes lists what differs from base, or from its merge base with the head. Without
-// Options.Head that includes uncommitted edits, but no untracked files.
-func (r *Repo) Changes(ctx context.Context, base string, mergeBase bool) (changes []Change, err error) {
+// Changes lists what differs from base, and then the symbolic links that lead to any of
+// that. Without Options.Head it includes uncommitted edits, but no untracked files.
+func (r *Repo) Changes(ctx context.Context, base string) ([]Change, error) {
+	var targets map[string]string
+	var group errgroup.Group
+	group.Go(func() error {
+		files, err := r.tracked(ctx)
+		if err == nil {
+			targets, err = r.links(ctx, files)
+		}
+		return err
+	})
+	changes, err := r.diff(ctx, base)
+	if err = cmp.Or(err, group.Wait()); err != nil {
+		return nil, err
+	}
+	return r.Table.throughLinks(changes, targets), nil
+}
+
+func (r *Repo) diff(ctx context.Context, base string) (changes []Change, err error) {
 	from, err := r.commit(ctx, base)
 	if err != nil {
 		return nil, err
 	}
-	if mergeBase {
+	if r.mergeBase {
 		if from, err = r.git(ctx, "merge-base", from, cmp.Or(r.head, "HEAD")); err != nil {
 			return nil, fmt.Errorf("%s has no merge base with the head here; in a shallow clone, run git fetch --unshallow: %w", base, err)
 		}
@@ -99,41 +125,48 @@ func (r *Repo) GuessBase(ctx context.Context, glob string) (string, error) {
 }
 
 // Tracked lists every file of the head or the index, as if it had changed.
-func (r *Repo) Tracked(ctx context.Context) (files []Change, err error) {
-	paths, err := r.paths(ctx)
-	for _, path := range paths {
-		files = append(files, Change{Path: strings.TrimSuffix(path, "/")})
+func (r *Repo) Tracked(ctx context.Context) (all []Change, err error) {
+	files, err := r.tracked(ctx)
+	for _, f := range files {
+		all = append(all, Change{Path: f.path})
 	}
-	return files, err
+	return all, err
 }
 
-// paths ends a submodule's with a slash.
-func (r *Repo) paths(ctx context.Context) (paths []string, err error) {
+type trackedFile struct{ path, mode, object string }
+
+const modeLink, modeSubmodule = "120000", "160000"
+
+func (r *Repo) tracked(ctx context.Context) ([]trackedFile, error) {
 	args := []string{"ls-files", "--stage", "-z"}
 	if r.head != "" {
 		args = []string{"ls-tree", "-r", "--full-tree", "-z", r.head}
 	}
 	out, err := r.git(ctx, args...)
-	for _, record := range records(out) {
-		_, path, _ := strings.Cut(record, "\t")
-		if strings.HasPrefix(record, "160000 ") {
-			path += "/"
+	files := make([]trackedFile, 0, strings.Count(out, "\x00"))
+	for record := range strings.SplitSeq(out, "\x00") {
+		if facts, path, found := strings.Cut(record, "\t"); found {
+			mode, rest, _ := strings.Cut(facts, " ")
+			object, _, _ := strings.Cut(strings.TrimPrefix(rest, "blob "), " ")
+			files = append(files, trackedFile{path, mode, object})
 		}
-		paths = append(paths, path)
 	}
-	return paths, err
+	return files, err
 }
 
 // Unseen warns of the files that could change an image although Changes cannot see
-// them: those that are untracked, or marked assume-unchanged, under a rule that rebuilds.
+// them: those that are untracked, or marked assume-unchanged or skip-worktree, under a rule that rebuilds.
 func (r *Repo) Unseen(ctx context.Context) (warnings []Warning, err error) {
 	if r.head != "" {
 		return nil, nil
 	}
 	out, err := r.git(ctx, "ls-files", "-z", "-v", "--cached", "--others", "--exclude-per-directory=.gitignore")
 	for _, record := range records(out) {
-		why := map[byte]string{'?': "untracked", 'h': "marked assume-unchanged"}[record[0]]
+		why := map[byte]string{'?': "untracked", 'h': "marked assume-unchanged", 'S': "marked skip-worktree", 's': "marked skip-worktree"}[record[0]]
 		if why == "" {
+			continue
+		}
+		if _, err := os.Lstat(filepath.Join(r.Dir, record[2:])); err != nil && record[0] != 'h' { // as outside a sparse checkout
 			continue
 		}
 		if providers, _ := r.Table.Match(Change{Path: strings.TrimSuffix(record[2:], "/")}); len(providers) > 0 {

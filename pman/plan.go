@@ -27,12 +27,13 @@ var ErrTagExists = errors.New("a new tag exists already")
 // A Publisher gives every provider a new tag, by building it or by retagging its previous image.
 type Publisher struct {
 	Retagger Retagger
-	// Build builds one provider, and pushes NewTag and each variant of it.
-	Build func(ctx context.Context, provider string) error
+	// Build builds the step's provider, and pushes each of its Tags.
+	Build func(context.Context, Step) error
 
 	PreviousTag, NewTag string   // the first is that of the base's images
 	Variants            []string // suffixes of further tags, such as "-slim"
-	// Resume takes a provider that has all its new tags for built, as after a run that partly failed.
+	// Resume takes a provider that has all its new tags for built, as after a run
+	// that partly failed. It cannot tell which revision they were built from.
 	Resume      bool
 	MaxParallel int // builds at once; zero means 4
 
@@ -40,7 +41,7 @@ type Publisher struct {
 	Logger  *slog.Logger
 }
 
-// A Plan is what [Publisher.Apply] will do.
+// A Plan is what [Publisher.Run] will do.
 type Plan struct {
 	Steps []Step `json:"steps"`
 }
@@ -59,6 +60,7 @@ const (
 type Step struct {
 	Provider
 	Kind ActionKind `json:"kind"`
+	Tags []string   `json:"tags"` // the new tag, and then its variants
 	// Digests are, by new tag, the previous images to retag.
 	Digests map[string]string `json:"digests,omitempty"`
 }
@@ -71,8 +73,8 @@ func (p Publisher) tags(stem string) []string {
 	return tags
 }
 
-func (p Publisher) digests(ctx context.Context, provider, stem string) (digests []string, err error) {
-	for _, tag := range p.tags(stem) {
+func (p Publisher) digests(ctx context.Context, provider string, tags []string) (digests []string, err error) {
+	for _, tag := range tags {
 		digest, err := p.Retagger.Digest(ctx, provider, tag)
 		if err != nil {
 			return nil, fmt.Errorf("%s:%s: %w", provider, tag, err)
@@ -83,8 +85,8 @@ func (p Publisher) digests(ctx context.Context, provider, stem string) (digests 
 }
 
 func (p Publisher) check() error {
-	if p.Retagger == nil || p.NewTag == "" || p.NewTag == p.PreviousTag || p.MaxParallel < 0 {
-		return errors.New("publishing needs a registry, a new tag that is not the previous one, and a limit that is not negative")
+	if p.Retagger == nil || p.MaxParallel < 0 {
+		return errors.New("a Publisher needs a Retagger, and a limit that is not negative")
 	}
 	return nil
 }
@@ -95,7 +97,12 @@ func (p Publisher) Plan(ctx context.Context, s Selection) (plan Plan, err error)
 	if err := p.check(); err != nil {
 		return plan, err
 	}
-	if p.PreviousTag == "" && len(s.Rebuilds()) < len(s.Providers) {
+	switch {
+	case len(s.Providers) == 0:
+		return plan, errors.New("the selection has no providers, so nothing would be published")
+	case p.NewTag == "" || p.NewTag == p.PreviousTag:
+		return plan, errors.New("publishing needs a new tag that is not the previous one")
+	case p.PreviousTag == "" && len(s.Rebuilds()) < len(s.Providers):
 		return plan, errors.New("retagging needs the previous tag")
 	}
 	s.Providers = slices.Clone(s.Providers)
@@ -105,11 +112,12 @@ func (p Publisher) Plan(ctx context.Context, s Selection) (plan Plan, err error)
 	for i := range s.Providers {
 		group.Go(func() (err error) {
 			provider := &s.Providers[i]
-			if present[i], err = p.digests(ctx, provider.Name, p.NewTag); err != nil || len(provider.Causes) > 0 {
+			present[i], err = p.digests(ctx, provider.Name, p.tags(p.NewTag))
+			if err != nil || p.PreviousTag == "" || len(provider.Causes) > 0 && !p.Resume {
 				return err
 			}
-			previous[i], err = p.digests(ctx, provider.Name, p.PreviousTag)
-			if missing := slices.Index(previous[i], ""); missing >= 0 {
+			previous[i], err = p.digests(ctx, provider.Name, p.tags(p.PreviousTag))
+			if missing := slices.Index(previous[i], ""); missing >= 0 && len(provider.Causes) == 0 {
 				provider.Causes = []Cause{{Reason: "its previous image " + p.tags(p.PreviousTag)[missing] + " is missing"}}
 			}
 			return err
@@ -121,16 +129,18 @@ func (p Publisher) Plan(ctx context.Context, s Selection) (plan Plan, err error)
 	s.spread()
 	var clashes []string
 	for i, provider := range s.Providers {
-		step := Step{Provider: provider, Kind: ActBuild}
+		step := Step{Provider: provider, Kind: ActBuild, Tags: p.tags(p.NewTag)}
 		if len(provider.Causes) == 0 {
 			step.Kind, step.Digests = ActRetag, map[string]string{}
 		}
-		for j, tag := range p.tags(p.NewTag) {
+		for j, tag := range step.Tags {
 			switch have := present[i][j]; {
 			case step.Kind == ActRetag && have == "":
 				step.Digests[tag] = previous[i][j]
 			case step.Kind == ActRetag && have != previous[i][j], step.Kind == ActBuild && have != "" && !p.Resume:
 				clashes = append(clashes, provider.Name+":"+tag)
+			case step.Kind == ActBuild && have != "" && slices.Contains(previous[i], have):
+				return Plan{}, fmt.Errorf("%w: %s must be rebuilt, but its %s is still the previous image; choose another tag", ErrTagExists, provider.Name, tag)
 			}
 		}
 		if !slices.Contains(present[i], "") {

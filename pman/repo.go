@@ -21,6 +21,9 @@ type Options struct {
 	RulesFile string
 	// Head, if set, is the revision to read in place of the working tree. It needs no checkout.
 	Head string
+	// MergeBase makes Repo.Changes compare with the merge base of the base and the head, as
+	// for a pull request. To publish, leave it off: the previous images are the base's own.
+	MergeBase bool
 	// Settings apply where the rules file sets none.
 	Settings
 }
@@ -31,12 +34,13 @@ type Repo struct {
 	Table    *Table
 	Warnings []Warning // from expanding the rules
 
-	head string
+	head      string
+	mergeBase bool
 }
 
 // Open reads a repository's rules, and expands them for its working tree or head.
 func Open(ctx context.Context, o Options) (r *Repo, err error) {
-	r = &Repo{}
+	r = &Repo{mergeBase: o.MergeBase}
 	if r.Dir, err = filepath.Abs(o.Dir); err == nil {
 		r.Dir, err = filepath.EvalSymlinks(r.Dir)
 	}
@@ -81,7 +85,20 @@ func (r *Repo) tree(ctx context.Context, sparseFile string) (Tree, error) {
 	if _, err := os.Stat(sparseFile); r.head == "" && err != nil {
 		return FSTree(os.DirFS(r.Dir)), nil
 	}
-	paths, err := r.paths(ctx)
+	files, err := r.tracked(ctx)
+	if err != nil {
+		return nil, err
+	}
+	paths := make([]string, len(files))
+	for i, f := range files {
+		if paths[i] = f.path; f.mode == modeSubmodule {
+			paths[i] += "/"
+		}
+	}
+	targets, err := r.links(ctx, files)
+	if len(targets) > 0 {
+		paths = withLinkedFolders(paths, targets)
+	}
 	return PathTree(paths), err
 }
 

@@ -14,21 +14,22 @@ import (
 // ErrStopped means that some provider did not get its new tag. The [Report] says which.
 var ErrStopped = errors.New("not every provider was published")
 
-// An Outcome is what became of a provider.
-type Outcome string
+// A Status is where a provider's step stands.
+type Status string
 
-// The outcomes.
+// The statuses.
 const (
-	OutcomeOK      Outcome = "ok"
-	OutcomeFailed  Outcome = "failed"
-	OutcomeBlocked Outcome = "blocked" // by a base, or by the end of the context
+	StatusRunning Status = "running" // only in an Event
+	StatusOK      Status = "ok"
+	StatusFailed  Status = "failed"
+	StatusBlocked Status = "blocked" // by a base, or by the end of the context
 )
 
-// A Result is a step and its outcome.
+// A Result is what became of a step.
 type Result struct {
 	Step
-	Outcome Outcome `json:"outcome"`
-	Error   string  `json:"error,omitempty"`
+	Status Status `json:"status"`
+	Error  string `json:"error,omitempty"`
 }
 
 // A Report has a result for each step of the plan, in its order.
@@ -36,19 +37,22 @@ type Report struct {
 	Results []Result `json:"results"`
 }
 
-// An Event is a step that starts, with no Outcome yet, or ends.
+// An Event is a step that starts or ends.
 type Event struct {
-	Time time.Time `json:"time"`
-	Result
-	Done  int `json:"done"`
-	Total int `json:"total"`
+	Time   time.Time `json:"time"`
+	Result Result    `json:"result"`
+	Done   int       `json:"done"`
+	Total  int       `json:"total"`
 }
 
-// Apply carries out a plan, bases first. A failure blocks only the providers that
+// Run carries out a plan, bases first. A failure blocks only the providers that
 // depend on it. A build that does not push its tags has failed.
-func (p Publisher) Apply(ctx context.Context, plan Plan) (Report, error) {
+func (p Publisher) Run(ctx context.Context, plan Plan) (Report, error) {
 	if err := p.check(); err != nil {
 		return Report{}, err
+	}
+	if len(plan.Steps) == 0 || slices.ContainsFunc(plan.Steps, func(s Step) bool { return len(s.Tags) == 0 }) {
+		return Report{}, errors.New("the plan is empty, or is not from Publisher.Plan")
 	}
 	a := application{Publisher: p, byName: map[string]*Result{}, results: make([]Result, len(plan.Steps))}
 	var waiting []*Result
@@ -70,17 +74,17 @@ func (p Publisher) Apply(ctx context.Context, plan Plan) (Report, error) {
 		}
 		if next < 0 || running == cmp.Or(p.MaxParallel, 4) {
 			e := <-ended
-			a.end(ctx, e.result, OutcomeFailed, e.err)
+			a.end(ctx, e.result, StatusFailed, e.err)
 			running--
 			continue
 		}
 		r := waiting[next]
 		waiting = slices.Delete(waiting, next, next+1)
 		if err := cmp.Or(ctx.Err(), a.blocker(r)); err != nil {
-			a.end(ctx, r, OutcomeBlocked, err)
+			a.end(ctx, r, StatusBlocked, err)
 			continue
 		}
-		a.publish(ctx, *r)
+		a.publish(ctx, Result{Step: r.Step, Status: StatusRunning})
 		running++
 		go func() { ended <- ending{r, p.perform(ctx, r.Step)} }()
 	}
@@ -100,21 +104,21 @@ type application struct {
 }
 
 func (a *application) ready(r *Result) bool {
-	return !slices.ContainsFunc(r.DependsOn, func(base string) bool { return a.byName[base] == nil || a.byName[base].Outcome == "" })
+	return !slices.ContainsFunc(r.DependsOn, func(base string) bool { return a.byName[base] == nil || a.byName[base].Status == "" })
 }
 
 func (a *application) blocker(r *Result) error {
 	for _, base := range r.DependsOn {
-		if a.byName[base].Outcome != OutcomeOK {
+		if a.byName[base].Status != StatusOK {
 			return fmt.Errorf("its base %s was not published", base)
 		}
 	}
 	return nil
 }
 
-func (a *application) end(ctx context.Context, r *Result, ifError Outcome, err error) {
-	if r.Outcome = OutcomeOK; err != nil {
-		r.Outcome, r.Error, a.lost = ifError, err.Error(), append(a.lost, r.Name)
+func (a *application) end(ctx context.Context, r *Result, ifError Status, err error) {
+	if r.Status = StatusOK; err != nil {
+		r.Status, r.Error, a.lost = ifError, err.Error(), append(a.lost, r.Name)
 	}
 	a.done++
 	a.publish(ctx, *r)
@@ -122,7 +126,7 @@ func (a *application) end(ctx context.Context, r *Result, ifError Outcome, err e
 
 func (a *application) publish(ctx context.Context, r Result) {
 	if a.Logger != nil {
-		a.Logger.InfoContext(ctx, string(r.Kind), "provider", r.Name, "outcome", r.Outcome, "error", r.Error)
+		a.Logger.InfoContext(ctx, string(r.Kind), "provider", r.Name, "status", r.Status, "error", r.Error)
 	}
 	if a.OnEvent != nil {
 		a.OnEvent(Event{time.Now(), r, a.done, len(a.results)})
@@ -132,7 +136,7 @@ func (a *application) publish(ctx context.Context, r Result) {
 // perform does a step, and then reads the registry to see that it worked.
 func (p Publisher) perform(ctx context.Context, s Step) error {
 	if s.Kind == ActBuild {
-		if err := p.Build(ctx, s.Name); err != nil {
+		if err := p.Build(ctx, s); err != nil {
 			return err
 		}
 	}
@@ -141,9 +145,9 @@ func (p Publisher) perform(ctx context.Context, s Step) error {
 			return err
 		}
 	}
-	digests, err := p.digests(ctx, s.Name, p.NewTag)
+	digests, err := p.digests(ctx, s.Name, s.Tags)
 	for i, digest := range digests {
-		if tag := p.tags(p.NewTag)[i]; digest == "" || s.Digests[tag] != "" && s.Digests[tag] != digest {
+		if tag := s.Tags[i]; digest == "" || s.Digests[tag] != "" && s.Digests[tag] != digest {
 			return fmt.Errorf("the %s reported success, but did not push %s", s.Kind, tag)
 		}
 	}

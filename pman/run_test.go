@@ -47,7 +47,8 @@ func publisher(t *testing.T, builds map[string]string) (pman.Publisher, *pmantes
 	for _, p := range selecting().Providers {
 		_ = registry.Retag(t.Context(), p.Name, "old "+p.Name, "old")
 	}
-	return pman.Publisher{Retagger: registry, PreviousTag: "old", NewTag: "new", Build: func(ctx context.Context, name string) error {
+	return pman.Publisher{Retagger: registry, PreviousTag: "old", NewTag: "new", Build: func(ctx context.Context, s pman.Step) error {
+		name := s.Name
 		if base, _ := registry.Digest(ctx, "mid", "new"); name == "app" && base == "" {
 			t.Error("app is built before its base")
 		}
@@ -58,19 +59,41 @@ func publisher(t *testing.T, builds map[string]string) (pman.Publisher, *pmantes
 		case "pushes nothing":
 			return nil
 		}
-		return registry.Retag(ctx, name, "built", "new")
+		return registry.Retag(ctx, name, "built", s.Tags[0])
 	}}, registry
 }
 
 func outcomes(t *testing.T, p pman.Publisher, s pman.Selection) (text string) {
-	report, err := p.Apply(t.Context(), testenv.Must(p.Plan(t.Context(), s)))
+	report, err := p.Run(t.Context(), testenv.Must(p.Plan(t.Context(), s)))
 	for _, r := range report.Results {
-		text += fmt.Sprintf("%s:%s:%s ", r.Name, r.Kind, r.Outcome)
+		text += fmt.Sprintf("%s:%s:%s ", r.Name, r.Kind, r.Status)
 	}
 	return text + fmt.Sprint(errors.Is(err, pman.ErrStopped))
 }
 
-func TestApply(t *testing.T) {
+func TestWhatWouldPublishTheWrongThingIsRefused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, _ := publisher(t, map[string]string{"other": "fails"})
+		outcomes(t, p, selecting("k/other/f"))
+		p.Resume = true
+		for want, s := range map[string]pman.Selection{
+			"idle must be rebuilt": selecting("k/other/f", "k/idle/f"), "app must be rebuilt": selecting("k/zbase/f"), "no providers": {},
+		} {
+			if _, err := p.Plan(t.Context(), s); err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("got %v, want %s", err, want)
+			}
+		}
+		if _, err := p.Run(t.Context(), pman.Plan{}); err == nil {
+			t.Error("an empty plan succeeds")
+		}
+	})
+	table, _, _ := testenv.Must(pman.ParseRules("r.yaml", []byte(layered))).Expand(layers)
+	if _, err := table.Select([]pman.Change{{Path: "./k/app/f", Deleted: true}}); err == nil {
+		t.Error("a path that no rule can match selects nothing in silence")
+	}
+}
+
+func TestRun(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		expect := func(want, got string) {
 			if t.Helper(); got != want {
@@ -99,7 +122,7 @@ func TestApply(t *testing.T) {
 
 		p, _ = publisher(t, nil)
 		var running, most atomic.Int32
-		p.MaxParallel, p.Build = 2, func(context.Context, string) error {
+		p.MaxParallel, p.Build = 2, func(context.Context, pman.Step) error {
 			most.Store(max(most.Load(), running.Add(1)))
 			time.Sleep(time.Minute)
 			running.Add(-1)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -105,9 +106,12 @@ func (t *Table) Match(c Change) (providers []string, ok bool) {
 // its folder, and then as folder/* from its folder upwards. If files that are not
 // deleted have no rule, the error is an *[UnmatchedError].
 func (t *Table) Select(changes []Change) (Selection, error) {
-	files, unmatched := map[*Entry][]string{}, &UnmatchedError{RulesFile: t.rules.File}
-	var hit []*Entry
+	files, unmatched := map[*entry][]string{}, &UnmatchedError{RulesFile: t.rules.File}
+	var hit []*entry
 	for _, c := range changes {
+		if path.Clean(c.Path) != c.Path || path.IsAbs(c.Path) || strings.HasPrefix(c.Path, "../") {
+			return Selection{}, fmt.Errorf("%q is not a plain path from the top of the repository", c.Path)
+		}
 		if t.ignored(c.Path) {
 			continue
 		}
@@ -125,7 +129,7 @@ func (t *Table) Select(changes []Change) (Selection, error) {
 	if len(unmatched.Files) > 0 {
 		faults = append(faults, unmatched)
 	}
-	slices.SortFunc(hit, func(a, b *Entry) int { return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Key, b.Key)) })
+	slices.SortFunc(hit, func(a, b *entry) int { return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Key, b.Key)) })
 	causes := map[string][]Cause{}
 	for _, e := range hit {
 		for _, name := range e.Providers {

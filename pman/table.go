@@ -18,8 +18,8 @@ type Table struct {
 	rules     Rules
 	providers []string
 	bases     map[string][]string
-	entries   map[string]*Entry
-	below     map[string][]*Entry // by each folder above their keys
+	entries   map[string]*entry
+	below     map[string][]*entry // by each folder above their keys
 }
 
 // An Entry is one expanded rule.
@@ -28,16 +28,19 @@ type Entry struct {
 	Key       string   `json:"key"`
 	Providers []string `json:"providers"`
 	Line      int      `json:"line"`
+}
 
+type entry struct {
+	Entry
 	rule     int    // its place in the rules
-	replaced *Entry // an earlier one with the same key
+	replaced *entry // an earlier one with the same key
 }
 
 // Expand finds the providers and the matches of each glob. A missing path, an empty
 // glob and an unknown provider are errors in rules.yaml, and warnings in rules.txt.
 func (r Rules) Expand(tree Tree) (*Table, []Warning, error) {
 	r.Settings = r.or(Settings{"cluster-provision/k8s", new("k8s-"), []string{"*.md"}})
-	x := expansion{Table: &Table{rules: r, bases: map[string][]string{}, entries: map[string]*Entry{}}, tree: tree.cached()}
+	x := expansion{Table: &Table{rules: r, bases: map[string][]string{}, entries: map[string]*entry{}}, tree: tree.cached()}
 	names, err := x.tree(path.Clean(r.ProvidersDir))
 	if err != nil {
 		return nil, nil, err
@@ -60,7 +63,7 @@ func (r Rules) Expand(tree Tree) (*Table, []Warning, error) {
 	if len(x.errors) > 0 {
 		return nil, nil, errors.Join(x.errors...)
 	}
-	x.below = map[string][]*Entry{}
+	x.below = map[string][]*entry{}
 	for _, key := range slices.Sorted(maps.Keys(x.entries)) {
 		for dir := parent(key); dir != "."; dir = parent(dir) {
 			x.below[dir] = append(x.below[dir], x.entries[key])
@@ -112,7 +115,7 @@ func (x *expansion) expand(i int) error {
 	r := x.rules.rules[i]
 	matches, err := x.tree.glob(r.pattern)
 	add := func(key string, providers []string) {
-		x.entries[key] = &Entry{key, providers, r.line, i, x.entries[key]}
+		x.entries[key] = &entry{Entry{key, providers, r.line}, i, x.entries[key]}
 	}
 	if r.kind == kindRegex || r.kind == kindRegexNone {
 		if len(folders(matches)) == 0 {
@@ -154,13 +157,10 @@ func (t *Table) Format() Format { return t.rules.Format }
 // Entries returns the expanded rules, by key.
 func (t *Table) Entries() (all []Entry) {
 	for _, key := range slices.Sorted(maps.Keys(t.entries)) {
-		all = append(all, t.entries[key].exported())
+		e := t.entries[key]
+		all = append(all, Entry{e.Key, slices.Clone(e.Providers), e.Line})
 	}
 	return all
-}
-
-func (e *Entry) exported() Entry {
-	return Entry{Key: e.Key, Providers: slices.Clone(e.Providers), Line: e.Line}
 }
 
 func parent(p string) string {
@@ -171,9 +171,9 @@ func parent(p string) string {
 }
 
 // candidates yields the entries that cover a file, the one that decides first.
-func (t *Table) candidates(file string) iter.Seq[*Entry] {
-	return func(yield func(*Entry) bool) {
-		offer := func(e *Entry) bool { return e == nil || yield(e) }
+func (t *Table) candidates(file string) iter.Seq[*entry] {
+	return func(yield func(*entry) bool) {
+		offer := func(e *entry) bool { return e == nil || yield(e) }
 		more := offer(t.entries[file]) && offer(t.entries[parent(file)])
 		for dir := file; more && dir != "."; {
 			dir = parent(dir)
@@ -198,7 +198,7 @@ func (t *Table) ignored(file string) bool {
 
 // lookup gives the entries that decide a change: one, or none if no rule covers it.
 // A path that has rules below it is a submodule or a link, and stands for all their files.
-func (t *Table) lookup(c Change) []*Entry {
+func (t *Table) lookup(c Change) []*entry {
 	file, found := c.Path, slices.Clip(t.below[c.Path])
 	if len(found) > 0 && !c.Deleted && t.entries[file] == nil && t.entries[file+"/*"] != nil {
 		return found

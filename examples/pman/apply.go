@@ -49,6 +49,9 @@ func (c applyCommand) Run(ctx context.Context, f *flags) error {
 	if f.MergeBase {
 		return cli.Usagef("apply must compare with the very revision of the previous images, so it takes no --merge-base")
 	}
+	if f.Head != "" && !c.DryRun {
+		return cli.Usagef("apply builds the working tree, so check %s out in place of --head", f.Head)
+	}
 	repo, selection, err := f.selection(ctx, true)
 	if err != nil {
 		return err
@@ -72,7 +75,8 @@ func (c applyCommand) Run(ctx context.Context, f *flags) error {
 	if c.DryRun {
 		return nil
 	}
-	p.Build = func(ctx context.Context, provider string) error {
+	p.Build = func(ctx context.Context, step pman.Step) error {
+		provider := step.Name
 		// The plan has shown the name to be part of an image's, so it is one plain word.
 		cmd := exec.CommandContext(ctx, "sh", "-c", strings.ReplaceAll(c.Build, "{provider}", provider))
 		cmd.Env = append(os.Environ(), "PROVIDER="+provider, "TAG="+c.NewTag, "IMAGE="+registry.Repository(provider)+":"+c.NewTag)
@@ -81,14 +85,14 @@ func (c applyCommand) Run(ctx context.Context, f *flags) error {
 		return cmd.Run()
 	}
 	p.OnEvent = func(e pman.Event) {
-		fmt.Fprintf(os.Stderr, "[%d/%d] %s %s: %s\n", e.Done, e.Total, e.Kind, e.Name, cmp.Or(e.Outcome, "started"))
+		fmt.Fprintf(os.Stderr, "[%d/%d] %s %s: %s\n", e.Done, e.Total, e.Result.Kind, e.Result.Name, e.Result.Status)
 	}
-	report, err := p.Apply(ctx, plan)
+	report, err := p.Run(ctx, plan)
 	if c.JSON {
 		return errors.Join(err, cli.PrintJSON(report))
 	}
 	for _, r := range report.Results {
-		fmt.Println(strings.TrimSuffix(fmt.Sprintf("%s: %s %s: %s", r.Name, r.Kind, r.Outcome, r.Error), ": "))
+		fmt.Println(strings.TrimSuffix(fmt.Sprintf("%s: %s %s: %s", r.Name, r.Kind, r.Status, r.Error), ": "))
 	}
 	return err
 }

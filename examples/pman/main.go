@@ -45,7 +45,7 @@ func main() {
 func (f *flags) open(ctx context.Context) (*pman.Repo, error) {
 	debug, _ := strconv.ParseBool(os.Getenv("DEBUG"))
 	f.Debug, f.Tag = f.Debug || debug, cmp.Or(f.Tag, os.Getenv("PREV_KUBEVIRTCI_TAG"), os.Getenv("KUBEVIRTCI_TAG"))
-	return pman.Open(ctx, pman.Options{Dir: f.Repo, RulesFile: f.Rules, Head: f.Head, Settings: pman.Settings{ProvidersDir: f.ProvidersDir, Prefix: f.Prefix, Ignore: f.Ignore}})
+	return pman.Open(ctx, pman.Options{Dir: f.Repo, RulesFile: f.Rules, Head: f.Head, MergeBase: f.MergeBase, Settings: pman.Settings{ProvidersDir: f.ProvidersDir, Prefix: f.Prefix, Ignore: f.Ignore}})
 }
 
 func (f *flags) selection(ctx context.Context, applying bool) (repo *pman.Repo, s pman.Selection, err error) {
@@ -70,7 +70,7 @@ func (f *flags) selection(ctx context.Context, applying bool) (repo *pman.Repo, 
 		}
 		fmt.Fprintf(os.Stderr, "Comparing with %s, the newest earlier tag.\n", f.Tag)
 	}
-	changes, err := repo.Changes(ctx, f.Tag, f.MergeBase)
+	changes, err := repo.Changes(ctx, f.Tag)
 	if err != nil {
 		return nil, s, err
 	}

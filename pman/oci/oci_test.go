@@ -52,7 +52,8 @@ func TestPublishingToARegistryWithALogin(t *testing.T) {
 	push("b", "v1")
 	push("a", "v3-slim")
 	var built []string
-	p := pman.Publisher{Retagger: images, PreviousTag: "v1", NewTag: "v3", Variants: []string{"-slim"}, Build: func(_ context.Context, provider string) error {
+	p := pman.Publisher{Retagger: images, PreviousTag: "v1", NewTag: "v3", Variants: []string{"-slim"}, Build: func(_ context.Context, s pman.Step) error {
+		provider := s.Name
 		built = append(built, provider, push(provider, "v2"), push(provider, "v2-slim"))
 		return nil
 	}}
@@ -66,7 +67,7 @@ func TestPublishingToARegistryWithALogin(t *testing.T) {
 		t.Errorf("with a tag that points elsewhere: %v", err)
 	}
 	p.NewTag = "v2"
-	if _, err := p.Apply(t.Context(), testenv.Must(p.Plan(t.Context(), unchanged))); err != nil || len(built) != 3 || built[0] != "b" {
+	if _, err := p.Run(t.Context(), testenv.Must(p.Plan(t.Context(), unchanged))); err != nil || len(built) != 3 || built[0] != "b" {
 		t.Errorf("only b lacks a previous variant: built %v, %v", built, err)
 	}
 	for tag, digest := range want {
