@@ -19,6 +19,8 @@ type gate struct {
 	only   map[string]bool // if set, the clusters that may take part
 }
 
+func (g gate) excludes(cluster string) bool { return g.only != nil && !g.only[cluster] }
+
 func (u Upgrade) blockerRefs() (refs []Ref) {
 	for _, b := range u.Spec.BlockingCRs {
 		refs = append(refs, Ref{b.Name, cmp.Or(b.Namespace, u.ref().Namespace)})

@@ -1,10 +1,19 @@
 // Package conditions upgrades a group of clusters in batches, and reports each
-// stage as a Kubernetes condition, as a ClusterGroupUpgrade does.
+// stage as a Kubernetes condition. It reads and writes the ClusterGroupUpgrade
+// resource of OpenShift's Topology Aware Lifecycle Manager (TALM).
 //
-// [Step] is the whole machine. It takes an [Upgrade], an [Observation] of the
-// fleet and the time, and returns the next [Status] and the actions due. A
-// controller calls it from Reconcile, stores the status if it changed, starts the
-// actions, and comes back at [Decision.Wake]. The status is all the state there is.
+// [Step] is the whole machine. It takes an [Upgrade], an [Observation] of the fleet
+// and the time, and returns the next [Status] and the actions due. The status is all
+// the state there is, so a controller's Reconcile is:
+//
+//	decision, err := conditions.Step(upgrade, observation, time.Now(), conditions.Options{})
+//	if decision.Changed {
+//		store(decision.Status)
+//	}
+//	start(decision.Actions) // and come back at decision.Wake
+//
+// An upgrade selects its clusters, validates its policies, precaches and backs up if
+// asked to, and then remediates the canaries and the other clusters, batch by batch.
 //
 // A [Runner] is that loop for a program without Kubernetes. It works on a [Fleet]:
 // package command has one that runs shell commands, and package conditionstest a

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // A jobStage is precaching or backup: one job on each planned cluster, all at once.
@@ -75,6 +77,16 @@ func (s *step) runJobs(stage jobStage, jobs *Jobs, targets *[]string) bool {
 		s.next.RemediationPlan = s.batches(*targets)
 	}
 	return !s.next.Ended()
+}
+
+// restartJobClocks keeps the time between two runs from timing out the jobs that the
+// first run took with it, which would leave their clusters out of the upgrade.
+func (s *Status) restartJobClocks(now time.Time) {
+	for i, c := range s.Conditions {
+		if t := misspelt(c.Type); c.Reason == backupActive.spec.reason && (t == misspelt(PrecachingSucceeded) || t == misspelt(BackupSucceeded)) {
+			s.Conditions[i].LastTransitionTime = metav1.NewTime(now.UTC().Truncate(time.Second))
+		}
+	}
 }
 
 func (s *step) jobState(stage jobStage, cluster string, deadline time.Time) string {

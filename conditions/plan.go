@@ -108,6 +108,14 @@ func (s *step) replan(selection []string) {
 		settled.Insert(c.Name)
 		return false
 	})
+	// A canary must have a new policy first, so the rest of the open batch waits for another turn.
+	if canaries := s.Spec.RemediationStrategy.Canaries; again.HasAny(canaries...) && rollout.CurrentBatchStartedAt != nil {
+		for _, name := range next.RemediationPlan[rollout.CurrentBatch-1] {
+			if !settled.Has(name) && !slices.Contains(canaries, name) {
+				again.Insert(name)
+			}
+		}
+	}
 	gone := func(name string) bool { return !chosen.Has(name) || again.Has(name) }
 	maps.DeleteFunc(rollout.CurrentBatchRemediationProgress, func(name string, _ Progress) bool { return gone(name) })
 	var plan [][]string

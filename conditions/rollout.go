@@ -65,7 +65,7 @@ func (s *step) roll(sound bool) {
 	case paused():
 		s.set(notEnabled, "")
 		if s.wake = (time.Time{}); s.editing {
-			s.passed(s.now.Add(time.Hour))
+			s.poll()
 		}
 	default:
 		s.set(remediating, "")
@@ -116,10 +116,10 @@ func (r roller) prepareLaterBatches() {
 	}
 }
 
-// canariesHold reports whether the canaries that have had their turn are still compliant.
+// canariesHold reports whether the canaries that were found compliant still are.
 func (r roller) canariesHold() bool {
 	for name := range r.canaries {
-		if r.state(name) == Complete && !r.compliant(name) && slices.ContainsFunc(r.next.RemediationPlan, func(batch []string) bool { return slices.Contains(batch, name) }) {
+		if r.state(name) == Complete && !r.compliant(name) {
 			r.note = "no batch starts until every canary is compliant again"
 			return false
 		}

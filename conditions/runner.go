@@ -20,7 +20,8 @@ var ErrStopped = errors.New("not every upgrade succeeded")
 type Fleet interface {
 	// Observe reports what u needs. It may leave Observation.Upgrades empty.
 	Observe(ctx context.Context, u Upgrade) (Observation, error)
-	// Act starts an action. From then on Observe reports its job or its effect.
+	// Act starts an action. From then on Observe must report its job in Observation.Jobs,
+	// or its effect: an action that shows in neither is started again at each step.
 	Act(ctx context.Context, a Action) error
 }
 
@@ -47,7 +48,8 @@ type Event struct {
 type Runner struct {
 	Fleet Fleet
 	// StateFile, if set, keeps the statuses, so that a later Run goes on from there.
-	// It is locked for the length of a run.
+	// It is locked for the length of a run. A precache or backup that was cut short gets
+	// its whole time again.
 	StateFile string
 	Options
 
@@ -90,9 +92,9 @@ func (r Runner) Run(ctx context.Context, upgrades ...Upgrade) (_ []Upgrade, err 
 	return ours, nil
 }
 
-// Preview returns the upgrades as a run's first step would leave them, with their
+// Plan returns the upgrades as a run's first step would leave them, with their
 // plans. It waits for the fleet's verdicts, starts no action and stores nothing.
-func (r Runner) Preview(ctx context.Context, upgrades ...Upgrade) (_ []Upgrade, err error) {
+func (r Runner) Plan(ctx context.Context, upgrades ...Upgrade) (_ []Upgrade, err error) {
 	all, unlock, err := r.open(upgrades)
 	if err != nil {
 		return nil, err
@@ -117,7 +119,7 @@ func (r Runner) open(upgrades []Upgrade) (state, func() error, error) {
 	if r.Fleet == nil || len(upgrades) == 0 {
 		return state{}, nil, errors.New("a Runner needs a Fleet and an upgrade")
 	}
-	return openState(r.StateFile, upgrades)
+	return openState(r.StateFile, upgrades, r.now())
 }
 
 func (r Runner) decide(ctx context.Context, all state, u Upgrade) (d Decision, err error) {

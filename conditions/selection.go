@@ -90,20 +90,23 @@ func (s *step) selection(also sets.Set[string]) ([]string, error) {
 func (s *step) reselect() ([]string, error) {
 	members, kept := s.Status.members(), sets.New[string]()
 	// The upgrade's own edits may be why a cluster no longer matches.
+	begun, ended := s.selectorsBesides(s.Spec.Actions.BeforeEnable), s.selectorsBesides(s.Spec.Actions.BeforeEnable, s.Spec.Actions.AfterCompletion)
+	for name := range members {
+		if matches(begun, *s.cluster(name)) {
+			kept.Insert(name)
+		}
+	}
 	for _, c := range s.Status.Clusters {
-		if c.State == Complete && s.selectsOn(s.Spec.Actions.AfterCompletion) {
+		if c.State == Complete && matches(ended, *s.cluster(c.Name)) {
 			kept.Insert(c.Name)
 		}
 	}
-	if s.selectsOn(s.Spec.Actions.BeforeEnable) {
-		kept = members
-	}
 	names, err := s.selection(kept)
-	only, breaches := s.blockers().only, s.newPolicyBreach()
+	gate, breaches := s.blockers(), s.newPolicyBreach()
 	var unprepared []string
 	names = slices.DeleteFunc(names, func(name string) bool {
 		precached, backedUp := s.Status.Precaching.Status[name], s.Status.Backup.Status[name]
-		if jobFailed(precached) || jobFailed(backedUp) || only != nil && !only[name] {
+		if jobFailed(precached) || jobFailed(backedUp) || gate.excludes(name) {
 			return true
 		}
 		if (s.Spec.PreCaching && precached == "" || s.Spec.Backup && backedUp == "") && (!members.Has(name) || breaches(name)) {
@@ -120,13 +123,18 @@ func (s *step) reselect() ([]string, error) {
 	return names, err
 }
 
-func (s *step) selectsOn(e Edit) bool {
-	selectors, _ := s.Spec.selectors()
-	keys := append(e.removedLabels(), slices.Collect(maps.Keys(e.AddClusterLabels))...)
-	return slices.ContainsFunc(selectors, func(selector labels.Selector) bool {
+// selectorsBesides gives the selectors without what they ask of the labels that the edits change.
+func (s *step) selectorsBesides(edits ...Edit) []labels.Selector {
+	var keys []string
+	for _, e := range edits {
+		keys = slices.AppendSeq(append(keys, e.removedLabels()...), maps.Keys(e.AddClusterLabels))
+	}
+	selectors, _ := s.Spec.selectors() // selection reports a bad one.
+	for i, selector := range selectors {
 		requirements, _ := selector.Requirements()
-		return slices.ContainsFunc(requirements, func(r labels.Requirement) bool { return slices.Contains(keys, r.Key()) })
-	})
+		selectors[i] = labels.NewSelector().Add(slices.DeleteFunc(slices.Clone(requirements), func(r labels.Requirement) bool { return slices.Contains(keys, r.Key()) })...)
+	}
+	return selectors
 }
 
 func (s *step) reportSelection(err error) bool {

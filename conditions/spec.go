@@ -19,8 +19,9 @@ type Upgrade struct {
 	Status Status `json:"status,omitzero"`
 }
 
-// Spec says which clusters to bring into line with which policies.
 // +kubebuilder:object:generate=true
+
+// Spec says which clusters to bring into line with which policies.
 type Spec struct {
 	// Clusters are selected by name, in this order, before those that selectors match.
 	Clusters []string `json:"clusters,omitempty"`
@@ -57,8 +58,9 @@ type Ref struct {
 	Namespace string `json:"namespace,omitempty"`
 }
 
-// Strategy says how the clusters are cut into batches.
 // +kubebuilder:object:generate=true
+
+// Strategy says how the clusters are cut into batches.
 type Strategy struct {
 	// Canaries go first, one at a time. If one fails, the upgrade ends.
 	Canaries []string `json:"canaries,omitempty"`
@@ -69,8 +71,9 @@ type Strategy struct {
 	Timeout *int `json:"timeout,omitempty"`
 }
 
-// Edits are made to the clusters' labels and annotations around their remediation.
 // +kubebuilder:object:generate=true
+
+// Edits are made to the clusters' labels and annotations around their remediation.
 type Edits struct {
 	// BeforeEnable is made to the planned clusters when the upgrade starts.
 	BeforeEnable Edit `json:"beforeEnable,omitempty,omitzero"`
@@ -78,8 +81,9 @@ type Edits struct {
 	AfterCompletion Edit `json:"afterCompletion,omitempty,omitzero"`
 }
 
-// An Edit changes a cluster's labels and annotations. Removal wins over addition.
 // +kubebuilder:object:generate=true
+
+// An Edit changes a cluster's labels and annotations. Removal wins over addition.
 type Edit struct {
 	AddClusterLabels    map[string]string `json:"addClusterLabels,omitempty"`
 	RemoveClusterLabels []string          `json:"removeClusterLabels,omitempty"`

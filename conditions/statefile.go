@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
@@ -16,6 +17,9 @@ import (
 // ErrLocked means that another run holds the state file.
 var ErrLocked = statefile.ErrLocked
 
+// ErrChanged means that the state file has an upgrade of this name that ended under another spec.
+var ErrChanged = errors.New("the stored upgrade ended on other terms")
+
 const stateVersion = 1
 
 // state is a Runner's file. It keeps the upgrades of earlier runs, which can be blockers.
@@ -25,7 +29,7 @@ type state struct {
 }
 
 // openState gives the upgrades their stored statuses, and puts them first.
-func openState(path string, upgrades []Upgrade) (s state, unlock func() error, err error) {
+func openState(path string, upgrades []Upgrade, now time.Time) (s state, unlock func() error, err error) {
 	var stored state
 	if unlock = func() error { return nil }; path != "" {
 		if unlock, err = statefile.Lock(path); err != nil {
@@ -44,9 +48,10 @@ func openState(path string, upgrades []Upgrade) (s state, unlock func() error, e
 			old := stored.Upgrades[i]
 			if u.UID, u.Generation, u.Status = old.UID, old.Generation, old.Status; !equality.Semantic.DeepEqual(old.Spec, u.Spec) {
 				if u.Generation++; old.Status.Ended() { // Else the old success would pass for the new work's.
-					return s, nil, errors.Join(fmt.Errorf("the upgrade %s has ended in %s under another spec; give it a new name or state file", u.Name, path), unlock())
+					return s, nil, errors.Join(fmt.Errorf("%w: %s has ended in %s under another spec; give it a new name or state file", ErrChanged, u.Name, path), unlock())
 				}
 			}
+			u.Status.restartJobClocks(now)
 			stored.Upgrades = slices.Delete(stored.Upgrades, i, i+1)
 		} else if u.UID == "" { // so that no job of an earlier upgrade by this name is taken for its own
 			u.UID = types.UID(rand.Text())

@@ -12,7 +12,8 @@ import (
 
 const statusVersion = 1
 
-// The types of condition, in their order.
+// The types of condition, in their order. Look them up with [Status.Condition], since
+// [WordingTALM] spells two of them otherwise.
 const (
 	ClustersSelected    = "ClustersSelected"
 	Validated           = "Validated"
@@ -23,8 +24,9 @@ const (
 	Succeeded           = "Succeeded"
 )
 
-// Status is all that an upgrade remembers.
 // +kubebuilder:object:generate=true
+
+// Status is all that an upgrade remembers.
 type Status struct {
 	// Version is that of this format. TALM's statuses have none, and count as 1.
 	Version int `json:"version,omitempty"`
@@ -44,8 +46,9 @@ type Status struct {
 	Clusters []ClusterResult `json:"clusters,omitempty"`
 }
 
-// Jobs are the precache or backup jobs.
 // +kubebuilder:object:generate=true
+
+// Jobs are the precache or backup jobs.
 type Jobs struct {
 	// Status is, by cluster, Starting, Active, Succeeded, UnrecoverableError,
 	// PrecacheTimeout or BackupTimeout.
@@ -53,8 +56,9 @@ type Jobs struct {
 	Status map[string]string `json:"status,omitempty"`
 }
 
-// Rollout is the progress through the batches.
 // +kubebuilder:object:generate=true
+
+// Rollout is the progress through the batches.
 type Rollout struct {
 	// StartedAt is when the timeout began to count. A pause moves it forward by its length.
 	StartedAt   *metav1.Time `json:"startedAt,omitempty"`
@@ -66,8 +70,9 @@ type Rollout struct {
 	CurrentBatchRemediationProgress map[string]Progress `json:"currentBatchRemediationProgress,omitempty"`
 }
 
-// Progress is one cluster's way through the policies.
 // +kubebuilder:object:generate=true
+
+// Progress is one cluster's way through the policies.
 type Progress struct {
 	// State is NotStarted, InProgress or Completed.
 	State string `json:"state,omitempty"`
@@ -107,7 +112,7 @@ type PolicyResult struct {
 	Status Compliance `json:"status,omitempty"`
 }
 
-// Condition finds a condition by its type, in the specification's spelling or TALM's.
+// Condition finds a condition by its type, in either [Wording].
 func (s Status) Condition(conditionType string) (metav1.Condition, bool) {
 	i := slices.IndexFunc(s.Conditions, func(c metav1.Condition) bool { return misspelt(c.Type) == misspelt(conditionType) })
 	if i < 0 {

@@ -120,6 +120,9 @@ func (s *step) passed(deadline time.Time) bool {
 	return false
 }
 
+// poll asks for another look, although no deadline is near. Step brings it forward to Options.Poll.
+func (s *step) poll() { s.passed(s.now.Add(time.Hour)) }
+
 // prepare walks the stages before the first batch. It starts from the top each
 // time, so a condition is there only while its stage is reached.
 func (s *step) prepare() {
@@ -136,9 +139,8 @@ func (s *step) prepare() {
 		return
 	}
 	gate := s.blockers()
-	if gate.only != nil {
-		names = slices.DeleteFunc(names, func(name string) bool { return !gate.only[name] })
-	}
+	names = slices.DeleteFunc(names, gate.excludes)
+	lostCanary := slices.IndexFunc(s.Spec.RemediationStrategy.Canaries, gate.excludes)
 	s.choosePolicies(names, false)
 	targets := slices.DeleteFunc(slices.Clone(names), s.compliant)
 	s.next.RemediationPlan = s.batches(targets)
@@ -161,6 +163,8 @@ func (s *step) prepare() {
 		s.note = "blocked by " + gate.detail
 	case len(names) == 0:
 		s.fail("No clusters available for remediation: none is complete in every blocking CR")
+	case lostCanary >= 0:
+		s.fail(fmt.Sprintf("The canary %s is not complete in every blocking CR", s.Spec.RemediationStrategy.Canaries[lostCanary]))
 	case s.Spec.Backup && len(targets) > 0 && !s.runJobs(backup, &s.next.Backup, &targets):
 		if !s.next.Ended() {
 			s.set(backingUp, "")
@@ -181,7 +185,7 @@ func (s *step) hold() {
 	first := s.next.Conditions
 	s.next, s.held = *s.Status.DeepCopy(), true
 	s.next.Conditions = append(first, slices.DeleteFunc(s.next.Conditions, func(c metav1.Condition) bool { return c.Type == ClustersSelected || c.Type == Validated })...)
-	s.passed(s.now.Add(time.Hour))
+	s.poll()
 }
 
 // proceed is a step of an upgrade that has started. The clusters are selected anew

@@ -238,6 +238,38 @@ func TestTheRunnerSavesBeforeItActs(t *testing.T) {
 	}
 }
 
+type interrupting struct {
+	*conditionstest.Simulator
+	cancel func()
+}
+
+func (f interrupting) Act(ctx context.Context, a c.Action) error {
+	if a.Cluster != "c0" {
+		f.cancel() // and the job is gone with the process
+		return nil
+	}
+	return f.Simulator.Act(ctx, a)
+}
+
+func TestTheTimeBetweenRunsDoesNotFailABackup(t *testing.T) {
+	u := c.Upgrade{Spec: c.Spec{Clusters: []string{"c0", "c1"}, ManagedPolicies: []string{"p"}, Backup: true}}
+	s := conditionstest.NewSimulator(testenv.Must(fleetfile.Parse("f", []byte("{policies: [p], clusters: [{name: c0, nonCompliant: [p]}, {name: c1, nonCompliant: [p]}]}"))))
+	ctx, cancel := context.WithCancel(t.Context())
+	r := c.Runner{Fleet: interrupting{s, cancel}, Clock: s, StateFile: filepath.Join(t.TempDir(), "state")}
+	if _, err := r.Run(ctx, u); !errors.Is(err, context.Canceled) {
+		t.Fatal(err)
+	}
+	s.Advance(time.Hour)
+	r.Fleet = s
+	if status := testenv.Must(r.Run(t.Context(), u))[0].Status; len(status.Clusters) != 2 {
+		t.Error(status.Summary())
+	}
+	u.Spec.Backup = false
+	if _, err := r.Run(t.Context(), u); !errors.Is(err, c.ErrChanged) {
+		t.Errorf("with another spec: %v", err)
+	}
+}
+
 func TestTheCheckerFindsBrokenRules(t *testing.T) {
 	f, u := fleetOf(2)
 	good := testenv.Must(conditionstest.NewSimulator(f).Runner().Run(t.Context(), u))[0]

@@ -13,7 +13,7 @@ type Wording string
 
 // The wordings.
 const (
-	WordingSpec Wording = ""     // the specification's table
+	WordingSpec Wording = ""     // those of the enhancement proposal that introduced the conditions
 	WordingTALM Wording = "talm" // what TALM shipped, with its misspellings
 )
 

@@ -69,6 +69,7 @@ type Fleet struct {
 	verdicts map[string]map[string]*verdict // by cluster and policy
 	jobs     map[string]*job
 	recalled bool
+	sequence int // of the latest job
 }
 
 // NewFleet starts no command yet. Close the fleet when done.
@@ -87,6 +88,33 @@ func NewFleet(file fleetfile.File, o Options) (*Fleet, error) {
 	}
 	f.ctx, f.cancel = context.WithCancel(context.Background())
 	return f, nil
+}
+
+// Wait returns once no remediation or edit is running. An upgrade that has timed out
+// can leave some, which Close would cut off half-way.
+func (f *Fleet) Wait(ctx context.Context) error {
+	for told := false; ; told = true {
+		f.mu.Lock()
+		var running []string
+		for _, j := range f.jobs {
+			if j.state == conditions.JobRunning && !j.orphan && j.Kind != conditions.ActPrecache && j.Kind != conditions.ActBackup {
+				running = append(running, j.String())
+			}
+		}
+		f.mu.Unlock()
+		if slices.Sort(running); len(running) == 0 {
+			return nil
+		} else if !told {
+			f.options.Logger.InfoContext(ctx, "waiting for the commands that still run", "actions", running)
+		}
+		select {
+		case <-time.After(100 * time.Millisecond):
+		case <-ctx.Done():
+			return fmt.Errorf("%w before the end of: %s", ctx.Err(), strings.Join(running, ", "))
+		case <-f.ctx.Done():
+			return f.ctx.Err()
+		}
+	}
 }
 
 // Close ends the running commands, and waits for them.
@@ -109,7 +137,7 @@ func (f *Fleet) notify() {
 }
 
 func (f *Fleet) script(kind conditions.ActionKind) (string, error) {
-	name, script := "label", f.options.Edit
+	name, script := "edit", f.options.Edit
 	switch kind {
 	case conditions.ActRemediate:
 		return f.options.Remediate, nil
@@ -163,6 +191,9 @@ func (f *Fleet) Act(_ context.Context, a conditions.Action) error {
 	if _, known := f.places[a.Cluster]; !known {
 		return fmt.Errorf("the fleet has no cluster %q", a.Cluster)
 	}
+	if err == nil && !f.recalled {
+		err = f.recall()
+	}
 	if err := cmp.Or(err, f.ctx.Err()); err != nil || f.jobs[a.Key] != nil && f.jobs[a.Key].state == conditions.JobRunning {
 		return err
 	}
@@ -171,7 +202,8 @@ func (f *Fleet) Act(_ context.Context, a conditions.Action) error {
 			other.late = other.late || other.Upgrade == a.Upgrade && (other.Kind == conditions.ActBackup || other.Kind == conditions.ActPrecache)
 		}
 	}
-	j := &job{Action: a, state: conditions.JobRunning}
+	f.sequence++
+	j := &job{Action: a, sequence: f.sequence, state: conditions.JobRunning}
 	f.jobs[a.Key] = j
 	f.tasks.Go(func() { f.perform(j, script) })
 	return nil

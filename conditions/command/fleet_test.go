@@ -1,7 +1,10 @@
 package command_test
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -58,7 +61,7 @@ func TestEditsNeedTheirCommand(t *testing.T) {
 	t.Chdir(t.TempDir())
 	u, o := upgrade, command.Options{Check: "true", Remediate: "false"}
 	u.Spec.Actions.AfterCompletion = conditions.Edit{AddClusterLabels: map[string]string{"done": "1"}, DeleteClusterLabels: map[string]string{"busy": ""}}
-	if err := run(t, fleet(t, o), u); err == nil || !strings.Contains(err.Error(), "no label command") {
+	if err := run(t, fleet(t, o), u); err == nil || !strings.Contains(err.Error(), "no edit command") {
 		t.Errorf("got %v", err)
 	}
 	o.Edit = `echo "$LABELS" >>labels`
@@ -74,9 +77,7 @@ func TestAQueuedBackupDoesNotStartAfterARemediation(t *testing.T) {
 		if a.Cluster = hostile; f.Act(t.Context(), a) != nil {
 			t.Fatal("not started")
 		}
-		for _, err := os.Stat("backups"); err != nil; _, err = os.Stat("backups") {
-			time.Sleep(time.Millisecond)
-		}
+		awaitFile("backups")
 	}
 	for testenv.Must(f.Observe(t.Context(), upgrade)).Jobs["b"] == conditions.JobRunning {
 		<-f.Changed()
@@ -95,5 +96,64 @@ func TestJobRecords(t *testing.T) {
 	testenv.WriteFile(t, o.Dir, "a.job", strings.Replace(stored, `"version":1`, `"version":2`, 1))
 	if _, err := fleet(t, o).Observe(t.Context(), upgrade); err == nil || !strings.Contains(err.Error(), "version 2") {
 		t.Errorf("a newer version: %v", err)
+	}
+}
+
+// once is one process's run on a state file.
+func once(ctx context.Context, file fleetfile.File, o command.Options, u conditions.Upgrade) error {
+	o.Dir, o.CheckInterval = "jobs", 10*time.Millisecond
+	f := testenv.Must(command.NewFleet(file, o))
+	defer f.Close()
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	_, err := conditions.Runner{Fleet: f, StateFile: "state", Options: conditions.Options{Poll: 10 * time.Millisecond}}.Run(ctx, u)
+	return err
+}
+
+func awaitFile(name string) {
+	for _, err := os.Stat(name); err != nil; _, err = os.Stat(name) {
+		time.Sleep(time.Millisecond)
+	}
+}
+
+func TestALaterProcessReplaysEditsInTheirOrder(t *testing.T) {
+	t.Chdir(t.TempDir())
+	file, u := fleetfile.File{Policies: []conditions.Policy{{Name: "p"}, {Name: "q"}}}, conditions.Upgrade{}
+	for i := range 12 {
+		file.Clusters, u.Spec.Clusters = append(file.Clusters, fleetfile.Cluster{Name: fmt.Sprint(i)}), append(u.Spec.Clusters, fmt.Sprint(i))
+	}
+	u.Spec.Actions.BeforeEnable.AddClusterLabels, u.Spec.Actions.AfterCompletion.RemoveClusterLabels = map[string]string{"busy": "1"}, []string{"busy"}
+	for _, policy := range []string{"p", "q"} {
+		u.Name, u.Spec.ManagedPolicies = policy, []string{policy}
+		err := once(t.Context(), file, command.Options{Check: "test -e $CLUSTER.$POLICY", Remediate: "touch $CLUSTER.$POLICY", Edit: "echo $UPGRADE $ACTION >>log"}, u)
+		if n := strings.Count(string(testenv.Must(os.ReadFile("log"))), policy+" beforeEnable"); err != nil || n != 12 {
+			t.Errorf("%s edited %d of 12: %v", policy, n, err)
+		}
+	}
+}
+
+func TestAResumedRunRemediatesWhatALaterPolicyUndid(t *testing.T) {
+	t.Chdir(t.TempDir())
+	file, u := file, upgrade
+	file.Policies, u.Spec.ManagedPolicies = []conditions.Policy{{Name: "a"}, {Name: "b"}}, []string{"a", "b"}
+	o := command.Options{Check: "test -e $POLICY", Remediate: "if [ $POLICY = b ] && [ ! -e hung ]; then rm a; touch hung; sleep 60; fi; touch $POLICY"}
+	ctx, interrupt := context.WithCancel(t.Context())
+	go func() { awaitFile("hung"); interrupt() }()
+	if first, second := once(ctx, file, o, u), once(t.Context(), file, o, u); !errors.Is(first, context.Canceled) || second != nil {
+		t.Errorf("got %v, and then %v", first, second)
+	}
+}
+
+func TestWaitLetsARemediationEnd(t *testing.T) {
+	t.Chdir(t.TempDir())
+	f := fleet(t, command.Options{Check: "false", Remediate: "until [ -e go ]; do sleep 0.01; done; touch ended"})
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	if err := cmp.Or(f.Act(t.Context(), conditions.Action{Kind: conditions.ActRemediate, Cluster: hostile, Policy: "p"}), f.Wait(ended)); !strings.Contains(fmt.Sprint(err), "remediate p on") {
+		t.Errorf("got %v", err)
+	}
+	testenv.WriteFile(t, ".", "go", "")
+	if err := f.Wait(t.Context()); err != nil || os.Remove("ended") != nil {
+		t.Errorf("it has not ended: %v", err)
 	}
 }

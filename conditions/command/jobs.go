@@ -15,10 +15,11 @@ import (
 
 type job struct {
 	conditions.Action
-	state  conditions.JobState
-	ended  time.Time
-	orphan bool // started by an earlier process
-	late   bool // a precache or backup that must no longer start
+	sequence int
+	state    conditions.JobState
+	ended    time.Time
+	orphan   bool // started by an earlier process
+	late     bool // a precache or backup that must no longer start
 }
 
 type result struct {
@@ -30,13 +31,13 @@ type result struct {
 // The outer shell holds the record's lock and writes the exit code there, even if this process is gone.
 const recorded = `/bin/sh -c "$1" 3>&-; code=$?; echo $code >&3; exit $code`
 
-func (f *Fleet) run(a conditions.Action, script string, timeout time.Duration, recordIt bool) result {
+func (f *Fleet) run(a conditions.Action, script string, timeout time.Duration, stored *record) result {
 	ctx, cancel := context.WithTimeout(f.ctx, timeout)
 	defer cancel()
 	cmd, output := exec.CommandContext(ctx, "/bin/sh", "-c", script), capture.Output{Limit: 2048}
 	cmd.Stdout = output.Stdout()
-	if recordIt && ctx.Err() == nil {
-		record, err := f.createRecord(a)
+	if stored != nil && f.options.Dir != "" && ctx.Err() == nil {
+		record, err := f.createRecord(*stored)
 		if err != nil {
 			return result{exit: -1, err: err}
 		}
@@ -76,7 +77,7 @@ func (f *Fleet) perform(j *job, script string) {
 	f.mu.Unlock()
 	r := result{exit: -1, err: errors.New("remediation began before its turn came")}
 	if !late {
-		r = f.run(j.Action, script, cmp.Or(f.options.Timeout, 4*time.Hour), f.options.Dir != "")
+		r = f.run(j.Action, script, cmp.Or(f.options.Timeout, 4*time.Hour), &record{recordVersion, j.sequence, j.Action})
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -112,6 +113,7 @@ func (f *Fleet) jobStates() map[string]conditions.JobState {
 		case v != nil && v.compliance == conditions.Compliant,
 			j.state != conditions.JobSucceeded && time.Since(j.ended) >= cmp.Or(f.options.RetryDelay, time.Minute):
 			delete(f.jobs, key)
+			f.dropRecord(key)
 			continue
 		}
 		states[key] = j.state

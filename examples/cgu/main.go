@@ -44,14 +44,23 @@ func (f commonFlags) load() (upgrades []conditions.Upgrade, fleet fleetfile.File
 	return upgrades, fleet, err
 }
 
-func (f commonFlags) run(ctx context.Context, r conditions.Runner, upgrades []conditions.Upgrade) error {
+func (f commonFlags) wording() conditions.Wording {
 	if f.TALM {
-		r.Wording = conditions.WordingTALM
+		return conditions.WordingTALM
 	}
+	return conditions.WordingSpec
+}
+
+func (f commonFlags) run(ctx context.Context, r conditions.Runner, upgrades []conditions.Upgrade) error {
+	r.Wording = f.wording()
 	r.OnEvent = func(e conditions.Event) {
 		fmt.Fprintf(os.Stderr, "%s %s: %s\n", e.Time.Format(time.TimeOnly), e.Upgrade, e.Message)
 	}
 	upgrades, err := r.Run(ctx, upgrades...)
+	return errors.Join(err, f.print(upgrades))
+}
+
+func (f commonFlags) print(upgrades []conditions.Upgrade) (err error) {
 	for _, u := range upgrades {
 		if f.JSON {
 			err = errors.Join(err, cli.PrintJSON(struct {
@@ -82,9 +91,10 @@ type runCommand struct {
 	Remediate string        `required:"" placeholder:"CMD" help:"Brings a cluster into line with a policy."`
 	Precache  string        `placeholder:"CMD" help:"Fetches a cluster's images."`
 	Backup    string        `placeholder:"CMD" help:"Backs a cluster up."`
-	Label     string        `placeholder:"CMD" help:"Makes the label actions, from LABELS and ANNOTATIONS."`
+	Edit      string        `placeholder:"CMD" help:"Makes the beforeEnable and afterCompletion edits, from LABELS and ANNOTATIONS."`
 	Timeout   time.Duration `default:"4h" help:"The limit for each command but check."`
-	Interval  time.Duration `default:"2s" help:"The time between checks of a cluster that is being remediated."`
+	Interval  time.Duration `default:"5s" help:"The time between checks of a cluster that is being remediated."`
+	DryRun    bool          `help:"Run the checks and print the plan, and change nothing."`
 	Yes       bool          `help:"Do not ask first."`
 
 	MaxParallel     int           `default:"16" help:"Checks at once, and also precaches and backups."`
@@ -98,23 +108,31 @@ func (c runCommand) Run(ctx context.Context) error {
 		return err
 	}
 	fleet, err := command.NewFleet(file, command.Options{
-		Check: c.Check, Remediate: c.Remediate, Precache: c.Precache, Backup: c.Backup, Edit: c.Label,
+		Check: c.Check, Remediate: c.Remediate, Precache: c.Precache, Backup: c.Backup, Edit: c.Edit,
 		Dir: c.State + ".jobs", Timeout: c.Timeout, CheckInterval: c.Interval, MaxParallel: c.MaxParallel, Logger: slog.Default(),
 	})
 	if err != nil {
 		return err
 	}
 	defer fleet.Close()
-	runner := conditions.Runner{Fleet: fleet, StateFile: c.State, Options: conditions.Options{Poll: c.Interval, PrecacheTimeout: c.PrecacheTimeout, BackupTimeout: c.BackupTimeout}}
-	plans, err := runner.Preview(ctx, upgrades...)
-	for _, u := range plans {
-		fmt.Fprintf(os.Stderr, "%s: policies %v, batches %v\n", u.Name, u.Spec.ManagedPolicies, u.Status.RemediationPlan)
-	}
-	if err == nil {
-		err = cli.Confirm(ctx, "Go ahead?", c.Yes)
-	}
+	runner := conditions.Runner{Fleet: fleet, StateFile: c.State, Options: conditions.Options{Wording: c.wording(), Poll: c.Interval, PrecacheTimeout: c.PrecacheTimeout, BackupTimeout: c.BackupTimeout}}
+	plans, err := runner.Plan(ctx, upgrades...)
 	if err != nil {
 		return err
+	} else if c.DryRun && c.JSON {
+		return c.print(plans)
 	}
-	return c.run(ctx, runner, upgrades)
+	out := os.Stderr
+	if c.DryRun {
+		out = os.Stdout
+	}
+	for _, u := range plans {
+		fmt.Fprintf(out, "%s: policies %v, batches %v\n", u.Name, u.Spec.ManagedPolicies, u.Status.RemediationPlan)
+	}
+	if c.DryRun {
+		return c.print(plans)
+	} else if err := cli.Confirm(ctx, "Go ahead?", c.Yes); err != nil {
+		return err
+	}
+	return errors.Join(c.run(ctx, runner, upgrades), fleet.Wait(ctx))
 }

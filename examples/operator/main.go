@@ -27,7 +27,7 @@ func main() {
 	flag.StringVar(&commands.Remediate, "remediate", "", "the `command` that brings $CLUSTER into line with $POLICY (required)")
 	flag.StringVar(&commands.Precache, "precache", "", "the `command` that fetches a cluster's images")
 	flag.StringVar(&commands.Backup, "backup", "", "the `command` that backs a cluster up")
-	flag.StringVar(&commands.Edit, "label", "", "the `command` that makes the label actions")
+	flag.StringVar(&commands.Edit, "edit", "", "the `command` that makes the beforeEnable and afterCompletion edits")
 	flag.DurationVar(&commands.CheckInterval, "interval", 5*time.Second, "the time between checks of a cluster that is being remediated")
 	flag.IntVar(&commands.MaxParallel, "max-parallel", 16, "checks at once, and also precaches and backups")
 	flag.DurationVar(&options.PrecacheTimeout, "precache-timeout", 4*time.Hour, "the limit for all precaches together")
