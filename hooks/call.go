@@ -3,6 +3,7 @@ package hooks
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -33,17 +34,20 @@ const (
 // A Scope is what a single hook and a whole flow have in common: where they run
 // and what their commands are told.
 type Scope struct {
-	Components []string // only these; empty means all
-	Targets    []string // names or globs among the nodes; empty means all
+	// In both, nil means all. An empty list, as from a filter that matched nothing, is an error.
+	Components []string
+	Targets    []string // names or globs among the nodes
 	// Vars are exported to each command. They appear in no plan, report or state file.
 	Vars      map[string]string
 	Confstore string // $URL
-	From, To  string // $CORTX_VERSION and $CORTX_UPGRADE_VERSION, in the upgrade flows
+	From, To  string // $CORTX_VERSION and $CORTX_UPGRADE_VERSION; a whole upgrade requires both
 }
 
 // A Call asks for one hook.
 type Call struct {
-	Hook  string // such as "config" or "pre-upgrade"; a base hook does not call its events
+	// Hook is post_install, prepare, config, init, test, upgrade, reset, cleanup, backup
+	// or restore, or one of those after "pre-" or "post-". It does not call those two.
+	Hook  string
 	Flow  Flow
 	Level Level
 	Scope
@@ -71,7 +75,7 @@ func (f SourceFunc) Components(ctx context.Context, node string, c Call) ([]Comp
 // A Component is a piece of software on a node.
 type Component struct {
 	Name  string
-	Hooks map[string]Hook // by name
+	Hooks map[string]Hook // by name, as in Call.Hook; any other is an error
 	Err   error           // why its hooks could not be read
 }
 
@@ -119,6 +123,9 @@ func (c Call) validate() error {
 func (s Scope) validateFor(flow Flow) error {
 	if err := hookname.Check("flow", flow, hookname.Flows); err != nil {
 		return err
+	}
+	if s.Targets != nil && len(s.Targets) == 0 || s.Components != nil && len(s.Components) == 0 {
+		return errors.New("the list of targets or components is empty; name some, or leave it out to mean all")
 	}
 	if flow == Deploy && s.From+s.To != "" {
 		return fmt.Errorf("the flow %s takes no versions", flow)

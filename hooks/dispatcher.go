@@ -52,7 +52,8 @@ func (d Dispatcher) Plan(ctx context.Context, c Call) (Plan, error) {
 
 // Run runs a hook: nodes in parallel, and each node's components in order. The
 // report is complete even when there is an error, which joins a [*StepError] for
-// each step that went wrong. A hook that no component has is no error.
+// each step that went wrong. A hook that no component has is no error, but if
+// one is written and none would run, the error is [ErrSkippedHook].
 func (d Dispatcher) Run(ctx context.Context, c Call) (Report, error) {
 	work, warnings, err := d.prepare(ctx, c)
 	report := Report{Results: []Result{}, Warnings: warnings.list}
@@ -62,7 +63,7 @@ func (d Dispatcher) Run(ctx context.Context, c Call) (Report, error) {
 	r := runner{Dispatcher: d, haltAll: c.FailFast}
 	results, err := r.stage(ctx, c, work)
 	if report.Results = results; len(results) == 0 && err == nil {
-		report.Note = fmt.Sprintf("no component has the hook %s in %s/%s, so nothing ran", c.Hook, c.Flow, c.Level)
+		report.Reason = fmt.Sprintf("no component has the hook %s in %s/%s, so nothing ran", c.Hook, c.Flow, c.Level)
 	}
 	return report, err
 }
@@ -80,8 +81,10 @@ func (d Dispatcher) prepare(ctx context.Context, c Call) ([][]job, warningSet, e
 	if err := cmp.Or(ctx.Err(), checkComponents(c.Components, surveys)); err != nil {
 		return nil, warnings, err
 	}
-	warnings.addFor(c, surveys)
-	work := d.jobs(c, surveys)
+	skipped, work := warnings.addFor(c, surveys), d.jobs(c, surveys)
+	if len(skipped) > 0 && !slices.ContainsFunc(work, func(jobs []job) bool { return len(jobs) > 0 }) {
+		return nil, warnings, fmt.Errorf("%w: %s", ErrSkippedHook, skipped[0])
+	}
 	d.checkVariables(ctx, work)
 	return work, warnings, nil
 }

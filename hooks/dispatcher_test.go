@@ -99,7 +99,7 @@ func TestUnknownNames(t *testing.T) {
 
 func TestNoListenerSaysSo(t *testing.T) {
 	d, _ := cluster(only("test", "x"))
-	if report, err := d.Run(t.Context(), initCall); err != nil || !strings.Contains(report.Note, "nothing ran") {
+	if report, err := d.Run(t.Context(), initCall); err != nil || !strings.Contains(report.Reason, "nothing ran") {
 		t.Errorf("got %+v, %v", report, err)
 	}
 }
@@ -194,24 +194,4 @@ func BenchmarkScale(b *testing.B) {
 		}
 	}
 	testenv.Scale(b, job(1000), job(10_000))
-}
-
-func ExampleDispatcher_Run() {
-	d := hooks.Dispatcher{
-		Transport: hooks.Local{},
-		Nodes:     []string{"n1"},
-		Source: hooks.SourceFunc(func(context.Context, string, hooks.Call) ([]hooks.Component, []hooks.Warning, error) {
-			return []hooks.Component{{Name: "db", Hooks: map[string]hooks.Hook{"config": {Script: "echo reading $URL"}}}}, nil, nil
-		}),
-	}
-	report, err := d.Run(context.Background(), hooks.Call{
-		Hook: "config", Flow: hooks.Deploy, Level: hooks.Node, Scope: hooks.Scope{Confstore: "consul://kv/db?a=1&b=2"},
-	})
-	if err != nil {
-		fmt.Println(err)
-	}
-	for _, r := range report.Results {
-		fmt.Print(r.Step, ": ", r.Status, ": ", r.Output)
-	}
-	// Output: n1: db config: ok: reading consul://kv/db?a=1&b=2
 }

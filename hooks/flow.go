@@ -34,10 +34,18 @@ type FlowCall struct {
 	// skips what has finished.
 	StateFile string
 	// Resolve is asked, before anything runs, about each step that an earlier run
-	// began with no known outcome. It returns true to run the step again, or false
-	// to count it as done. Nil refuses with [ErrUnknownOutcome].
-	Resolve func(ctx context.Context, s Step) (repeat bool, err error)
+	// began with no known outcome. Nil refuses with [ErrUnknownOutcome].
+	Resolve func(ctx context.Context, s Step) (Resolution, error)
 }
+
+// A Resolution says what to do with a step that may or may not have run.
+type Resolution string
+
+// The resolutions. Any other value refuses with [ErrUnknownOutcome].
+const (
+	ResolveRepeat Resolution = "repeat"
+	ResolveSkip   Resolution = "skip" // count it as done
+)
 
 const (
 	stepInstall = "install"

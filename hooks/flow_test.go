@@ -138,15 +138,20 @@ func TestRerunAfterAFaultAtEveryStep(t *testing.T) {
 			if _, err := d.RunFlow(t.Context(), f); !errors.Is(err, hooks.ErrUnknownOutcome) {
 				t.Fatalf("step %d: got %v, want ErrUnknownOutcome", i, err)
 			}
-			f.Resolve = func(context.Context, hooks.Step) (bool, error) { return i%3 == 1, nil }
+			f.Resolve = func(context.Context, hooks.Step) (hooks.Resolution, error) {
+				if i%3 == 1 {
+					return hooks.ResolveRepeat, nil
+				}
+				return hooks.ResolveSkip, nil
+			}
 			if i%3 == 2 {
 				want = all
 			}
 		}
 		testenv.Must(d.RunFlow(t.Context(), f))
 		report := testenv.Must(d.RunFlow(t.Context(), f))
-		if diff := cmp.Diff(want, fake.Calls()); diff != "" || !strings.Contains(report.Note, "finished") {
-			t.Fatalf("step %d: %s\n%s", i, report.Note, diff)
+		if diff := cmp.Diff(want, fake.Calls()); diff != "" || !strings.Contains(report.Reason, "finished") {
+			t.Fatalf("step %d: %s\n%s", i, report.Reason, diff)
 		}
 	}
 }
@@ -181,6 +186,39 @@ func TestStoredState(t *testing.T) {
 		f := upgrade()
 		f.StateFile = testenv.WriteFile(t, t.TempDir(), "state", content)
 		if _, err := d.RunFlow(t.Context(), f); err == nil || !strings.Contains(err.Error(), want) || len(fake.Calls()) > 0 {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func TestAFinishedStateFileDoesNotPassForAnotherCall(t *testing.T) {
+	d, _ := cluster(only("init", "x"))
+	f := upgrade()
+	f.StateFile, f.Confstore = filepath.Join(t.TempDir(), "state"), "json://a"
+	testenv.Must(d.RunFlow(t.Context(), f))
+	otherInstall, otherStore := f, f
+	otherInstall.Install, otherStore.Confstore = "put more", "json://b"
+	for _, changed := range []hooks.FlowCall{otherInstall, otherStore} {
+		if _, err := d.RunFlow(t.Context(), changed); !errors.Is(err, hooks.ErrChanged) {
+			t.Errorf("%+v: %v", changed, err)
+		}
+	}
+}
+
+func TestCallsThatWouldDoTheWrongThingAreRefused(t *testing.T) {
+	skipped := hooks.SourceFunc(func(context.Context, string, hooks.Call) ([]hooks.Component, []hooks.Warning, error) {
+		return nil, []hooks.Warning{{Hook: "init", Message: "script: is ignored"}}, nil
+	})
+	for want, change := range map[string]func(*hooks.Dispatcher, *hooks.Call){
+		`did you mean "pre-upgrade"`:     func(d *hooks.Dispatcher, _ *hooks.Call) { *d, _ = cluster(only("pre_upgrade", "x")) },
+		"would not run as written":       func(d *hooks.Dispatcher, _ *hooks.Call) { d.Source = skipped },
+		"targets or components is empty": func(_ *hooks.Dispatcher, c *hooks.Call) { c.Targets = []string{} },
+		"is empty; name some":            func(_ *hooks.Dispatcher, c *hooks.Call) { c.Components = []string{} },
+	} {
+		d, _ := cluster(only("init", "x"))
+		call := initCall
+		change(&d, &call)
+		if _, err := d.Run(t.Context(), call); err == nil || !strings.Contains(err.Error(), want) || errors.Is(err, hooks.ErrStopped) != strings.Contains(want, "mean") {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}

@@ -12,6 +12,11 @@ import (
 // RunFlow checks the flow as [Dispatcher.PlanFlow] does, then runs it stage by
 // stage. When a command fails, its node stops, the other nodes finish that stage,
 // and the flow halts. The report holds the stages that were reached.
+//
+// [Deploy] runs post_install, prepare, config, init and test. An upgrade runs backup and
+// pre-upgrade for the cluster; then, for each batch of nodes, backup, pre-upgrade,
+// Install, Verify, upgrade and post-upgrade; and last the cluster's upgrade and
+// post-upgrade. The other hooks' pre- and post- events run with them.
 func (d Dispatcher) RunFlow(ctx context.Context, f FlowCall) (report Report, err error) {
 	report.Results = []Result{}
 	targets, err := d.targets(f.Targets)
@@ -41,9 +46,9 @@ func (d Dispatcher) RunFlow(ctx context.Context, f FlowCall) (report Report, err
 		}
 	}
 	if len(report.Results) == 0 {
-		report.Note = fmt.Sprintf("no component has a hook in the flow %s, so nothing ran", f.Flow)
+		report.Reason = fmt.Sprintf("no component has a hook in the flow %s, so nothing ran", f.Flow)
 		if state.finished() > 0 {
-			report.Note = fmt.Sprintf("%s has every step as finished, so nothing ran", f.StateFile)
+			report.Reason = fmt.Sprintf("%s has every step as finished, so nothing ran", f.StateFile)
 		}
 	}
 	return report, nil
@@ -58,12 +63,17 @@ type flowRunner struct {
 
 func (r *flowRunner) resolve(ctx context.Context, unknown []Step) error {
 	for _, step := range unknown {
-		if r.Resolve == nil {
-			return fmt.Errorf("%s: %w; look at the node, then say whether to repeat it", step, ErrUnknownOutcome)
+		var answer Resolution
+		var err error
+		if r.Resolve != nil {
+			answer, err = r.Resolve(ctx, step)
 		}
-		repeat, err := r.Resolve(ctx, step)
-		if err == nil && !repeat {
+		switch {
+		case err != nil || answer == ResolveRepeat:
+		case answer == ResolveSkip:
 			err = r.state.note(step, StatusOK)
+		default:
+			err = fmt.Errorf("%w; look at the node, then say whether to repeat it", ErrUnknownOutcome)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", step, err)

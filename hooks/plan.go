@@ -32,9 +32,27 @@ func (d Dispatcher) survey(ctx context.Context, c Call, nodes []string) []survey
 		ctx, cancel := context.WithTimeout(ctx, readTimeout)
 		defer cancel()
 		components, warnings, err := d.Source.Components(ctx, nodes[i], c)
-		surveys[i] = survey{nodes[i], slices.SortedFunc(slices.Values(components), d.compareComponents), warnings, err}
+		components = slices.SortedFunc(slices.Values(components), d.compareComponents)
+		for k, component := range components {
+			components[k].Err = cmp.Or(component.Err, component.checkNames())
+		}
+		surveys[i] = survey{nodes[i], components, warnings, err}
 	})
 	return surveys
+}
+
+// checkNames refuses a hook that no call would ever ask for.
+func (c Component) checkNames() error {
+	var strays []string
+	for name := range c.Hooks {
+		if !slices.Contains(hookname.All, name) {
+			strays = append(strays, name)
+		}
+	}
+	if len(strays) == 0 {
+		return nil
+	}
+	return hookname.Check("hook", slices.Min(strays), hookname.All)
 }
 
 // checkComponents refuses a name that no node has.

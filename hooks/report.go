@@ -55,17 +55,22 @@ type Result struct {
 	Status    Status        `json:"status"`
 	Exit      int           `json:"exit"` // -1 if there is no exit code
 	Error     string        `json:"error,omitempty"`
-	Start     time.Time     `json:"start,omitzero"`
+	Started   time.Time     `json:"started,omitzero"`
 	Duration  time.Duration `json:"duration_ns,omitempty"`
 	Output    string        `json:"output,omitempty"` // the end of stdout and stderr, interleaved
 	Truncated bool          `json:"truncated,omitempty"`
+}
+
+// String gives the step, its status and any cause.
+func (r Result) String() string {
+	return strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", r.Step, strings.ReplaceAll(string(r.Status), "_", " "), r.Error), ": ")
 }
 
 // A Report is what a run did, by stage, then node, then component.
 type Report struct {
 	Results  []Result  `json:"results"`
 	Warnings []Warning `json:"warnings,omitempty"`
-	Note     string    `json:"note,omitempty"` // why nothing ran, when that is no error
+	Reason   string    `json:"reason,omitempty"` // why nothing ran, when that is no error
 }
 
 // A StepError is a step that went wrong. A run's error joins one for each.
@@ -75,17 +80,23 @@ type StepError struct {
 }
 
 // Error names the step and the cause.
-func (e *StepError) Error() string {
-	return fmt.Sprintf("%s: %s: %s", e.Step, strings.ReplaceAll(string(e.Status), "_", " "), e.Result.Error)
-}
+func (e *StepError) Error() string { return e.String() }
+
+// Is makes every StepError an [ErrStopped].
+func (e *StepError) Is(target error) bool { return target == ErrStopped }
 
 // Unwrap returns Err.
 func (e *StepError) Unwrap() error { return e.Err }
 
+// ErrStopped means that some step went wrong. The [Report] says which.
+var ErrStopped = errors.New("not every step succeeded")
+
 // Why a flow is refused.
 var (
+	// ErrChanged means that the state file belongs to another call.
+	ErrChanged = errors.New("the state file is from a run on other terms")
 	// ErrSkippedHook means that a hook is written but would not run. See [FlowCall.AllowSkipped].
-	ErrSkippedHook = errors.New("a hook that the flow needs would not run as written")
+	ErrSkippedHook = errors.New("a hook that is needed would not run as written")
 	// ErrNothingToRun means that the flow has no command. See [FlowCall.AllowEmpty].
 	ErrNothingToRun = errors.New("nothing would run")
 	// ErrUnknownOutcome means that an earlier run left a step in doubt. See [FlowCall.Resolve].

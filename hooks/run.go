@@ -105,7 +105,7 @@ func (r *runner) attempt(ctx context.Context, j job, env map[string]string) *Ste
 	}
 	start := time.Now()
 	exit, err := r.Transport.Run(limited, j.Node, Command{Script: j.script, Env: env, Stdout: out.Stdout(), Stderr: out.Stderr()})
-	result := Result{Step: j.Step, Status: StatusOK, Exit: exit, Start: start, Duration: time.Since(start)}
+	result := Result{Step: j.Step, Status: StatusOK, Exit: exit, Started: start, Duration: time.Since(start)}
 	result.Output, result.Truncated = out.Finish()
 	if err != nil {
 		result.Exit, result.Error = -1, err.Error()
@@ -144,7 +144,7 @@ func (r *runner) poll(ctx context.Context, j job, env map[string]string) *StepEr
 			}
 		}
 	}
-	last.Start, last.Duration = start, time.Since(start)
+	last.Started, last.Duration = start, time.Since(start)
 	switch {
 	case last.Status == StatusOK:
 	case ctx.Err() != nil:

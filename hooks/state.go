@@ -1,6 +1,7 @@
 package hooks
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"reflect"
@@ -39,6 +40,7 @@ type stateRun struct {
 	To         string   `json:"to,omitempty"`
 	Targets    []string `json:"targets"`
 	Components []string `json:"components,omitempty"`
+	Confstore  string   `json:"confstore_sha256,omitempty"` // The URL itself may hold a password.
 }
 
 // flowState is what earlier runs and this one have done. A nil one knows nothing.
@@ -81,7 +83,10 @@ func openState(f FlowCall, targets []string) (*flowState, error) {
 
 func replay(f FlowCall, targets []string, lines []stateLine) (*flowState, error) {
 	env := Call{Scope: f.Scope}.env()
-	run := &stateRun{f.Flow, env[envFrom], env[envTo], targets, slices.Sorted(slices.Values(f.Components))}
+	run := &stateRun{f.Flow, env[envFrom], env[envTo], targets, slices.Sorted(slices.Values(f.Components)), ""}
+	if url := env[envURL]; url != "" {
+		run.Confstore = fmt.Sprintf("%x", sha256.Sum256([]byte(url)))
+	}
 	s := &flowState{status: map[Step]Status{}, ended: map[Step]bool{}}
 	switch {
 	case len(lines) == 0:
@@ -89,10 +94,18 @@ func replay(f FlowCall, targets []string, lines []stateLine) (*flowState, error)
 	case lines[0].Run == nil:
 		return nil, fmt.Errorf("%s is not a %s file; name another file", f.StateFile, stateKind)
 	case !reflect.DeepEqual(lines[0].Run, run):
-		return nil, fmt.Errorf("%s belongs to another run, %+v; repeat that call or name a new file", f.StateFile, *lines[0].Run)
+		return nil, fmt.Errorf("%w: %s belongs to another run, %+v; repeat that call or name a new file", ErrChanged, f.StateFile, *lines[0].Run)
 	}
+	installed := ""
 	for _, line := range lines {
-		s.apply(line)
+		if s.apply(line); line.Step != nil && line.Step.Hook == stepInstall {
+			installed = line.Step.Script
+		}
+	}
+	// An install may be mended half-way, but a new one that no node would get is a mistake.
+	left := slices.ContainsFunc(targets, func(node string) bool { return s.status[Step{Node: node, Hook: stepInstall, Level: Node}] != StatusOK })
+	if f.Install != "" && f.Install != installed && !left {
+		return nil, fmt.Errorf("%w: %s has every node as installed by %q; name a new file", ErrChanged, f.StateFile, installed)
 	}
 	return s, nil
 }

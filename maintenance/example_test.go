@@ -83,3 +83,27 @@ func ExampleMachine() {
 	fmt.Println(state.Status())
 	// Output: done
 }
+
+func ExampleNewPlan() {
+	fabric := maintenancetest.Clos{Spines: 2, Leaves: 4}.Fabric()
+	plan, err := maintenance.NewPlan(fabric, maintenance.Request{To: "2.0"}, maintenance.Options{})
+	if err != nil {
+		fmt.Println(err)
+	}
+	for _, batch := range plan.Batches {
+		fmt.Println(batch.Stage, batch.Devices)
+	}
+	// Output:
+	// CRB-Access@Leaf [leaf1 leaf3]
+	// CRB-Access@Leaf [leaf2 leaf4]
+	// CRB-Gateway@Spine [spine1]
+	// CRB-Gateway@Spine [spine2]
+}
+
+func ExampleRunner_Run() {
+	simulator := maintenancetest.NewSimulator(maintenancetest.Clos{}.Fabric())
+	report, err := simulator.Runner().Run(context.Background(), maintenance.Request{To: "2.0"})
+	_, lost := simulator.Packets()
+	fmt.Println(report.Status, len(report.Devices), err, lost)
+	// Output: done 6 <nil> 0
+}

@@ -243,19 +243,3 @@ func BenchmarkPlan(b *testing.B) {
 		}
 	}
 }
-
-func ExampleNewPlan() {
-	fabric := maintenancetest.Clos{Spines: 2, Leaves: 4}.Fabric()
-	plan, err := maintenance.NewPlan(fabric, maintenance.Request{To: "2.0"}, maintenance.Options{})
-	if err != nil {
-		fmt.Println(err)
-	}
-	for _, batch := range plan.Batches {
-		fmt.Println(batch.Stage, batch.Devices)
-	}
-	// Output:
-	// CRB-Access@Leaf [leaf1 leaf3]
-	// CRB-Access@Leaf [leaf2 leaf4]
-	// CRB-Gateway@Spine [spine1]
-	// CRB-Gateway@Spine [spine2]
-}

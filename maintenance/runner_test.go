@@ -311,11 +311,3 @@ func TestRunsInRealTimeAndInParallel(t *testing.T) {
 		s.allUpgradedOnce()
 	})
 }
-
-func ExampleRunner_Run() {
-	simulator := maintenancetest.NewSimulator(maintenancetest.Clos{}.Fabric())
-	report, err := simulator.Runner().Run(context.Background(), m.Request{To: "2.0"})
-	_, lost := simulator.Packets()
-	fmt.Println(report.Status, len(report.Devices), err, lost)
-	// Output: done 6 <nil> 0
-}

@@ -19,9 +19,6 @@ import (
 	"github.com/daytwo/daytwo/internal/yamlfile"
 )
 
-// MaxSize is the most bytes that a spec, or a file that it includes, may have.
-const MaxSize = jinja.MaxSize
-
 // Options are what a spec can reach besides its context.
 type Options struct {
 	// Vars are more variables for Jinja and for when: strings, numbers,
@@ -40,7 +37,7 @@ type Template struct {
 
 // Load reads a file. It may include files in and below its own folder.
 func Load(path string) (Template, error) {
-	text, err := source.ReadFile(path, MaxSize)
+	text, err := source.ReadFile(path, jinja.MaxSize)
 	return Template{Name: path, Text: text, Options: Options{Includes: folder(filepath.Dir(path))}}, err
 }
 

@@ -178,7 +178,7 @@ func TestRunawayFilesAreRefused(t *testing.T) {
 		bomb += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i, i-1)
 	}
 	for _, text := range []string{
-		bomb, strings.Repeat("[", 200_000), strings.Repeat("#", minispec.MaxSize+1),
+		bomb, strings.Repeat("[", 200_000), strings.Repeat("#", 256<<10+1),
 		"{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}", "{% for i in range(1000000000) %}{% endfor %}",
 	} {
 		_, err := template(text).Render(node)
@@ -195,28 +195,4 @@ func FuzzRender(f *testing.F) {
 			spec.Plain().YAML()
 		}
 	})
-}
-
-func ExampleTemplate_Render() {
-	file := minispec.Template{Name: "setup.yaml", Text: []byte(`
-hare:
-  upgrade:
-    args: --config $URL
-    pre: hare_setup stop
-    post:
-      cmd: hare_setup rejoin
-      when: {{ flow == 'upgrade' and level == 'node' }}
-  backup:
-    script: hare_setup backup
-`)}
-	spec, err := file.Render(minispec.Context{Flow: minispec.Upgrade, Level: minispec.Node})
-	if err != nil {
-		fmt.Println(err)
-		return
-	}
-	fmt.Println(spec.Components[0].Hook("post-upgrade").Script())
-	fmt.Println(spec.Warnings[0])
-	// Output:
-	// hare_setup rejoin --config $URL
-	// setup.yaml:10: script: is ignored, so this command will not run; write cmd: in its place
 }

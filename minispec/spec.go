@@ -86,7 +86,8 @@ type Hook struct {
 // Active reports whether the hook is to be run in the spec's context.
 func (h Hook) Active() bool { return h.When && len(h.Cmd) > 0 }
 
-// Script returns the hook's command line.
+// Script returns the hook's command line, whether or not it is [Hook.Active]. $URL is
+// left as written, for the shell: export it, as package hooks does.
 func (h Hook) Script() string { return strings.Join(slices.Concat(h.Cmd, h.Args), " ") }
 
 // A Warning is something in a spec that will not do what it seems to say.

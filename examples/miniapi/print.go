@@ -56,8 +56,8 @@ func (f runFlags) printReport(report hooks.Report) error {
 	switch {
 	case f.JSON:
 		return cli.PrintJSON(report)
-	case report.Note != "":
-		fmt.Println(report.Note)
+	case report.Reason != "":
+		fmt.Println(report.Reason)
 	case len(report.Results) > 0:
 		table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 		fmt.Fprintln(table, "NODE\tCOMPONENT\tHOOK\tLEVEL\tSTATUS\tEXIT\tTIME")

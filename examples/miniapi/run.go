@@ -167,21 +167,17 @@ func (c flowCommand) Run(ctx context.Context) error {
 }
 
 // resolver settles the steps in doubt before the progress bar takes the terminal.
-func (c flowCommand) resolver(ctx context.Context, unknown []hooks.Step) (func(context.Context, hooks.Step) (bool, error), error) {
-	repeat := map[hooks.Step]bool{}
+func (c flowCommand) resolver(ctx context.Context, unknown []hooks.Step) (func(context.Context, hooks.Step) (hooks.Resolution, error), error) {
+	answers := map[hooks.Step]hooks.Resolution{}
 	for _, step := range unknown {
-		if repeat[step] = c.Unknown != "skip"; c.Unknown == "ask" {
+		if answers[step] = hooks.Resolution(c.Unknown); c.Unknown == "ask" {
+			answers[step] = hooks.ResolveRepeat
 			if err := cli.Confirm(ctx, fmt.Sprintf("%s may already have run. Repeat it?", step), false); err != nil {
 				return nil, fmt.Errorf("%s: %w; look at the node, then pass --unknown repeat or --unknown skip", step, hooks.ErrUnknownOutcome)
 			}
 		}
 	}
-	return func(_ context.Context, step hooks.Step) (bool, error) {
-		if again, asked := repeat[step]; asked {
-			return again, nil
-		}
-		return false, hooks.ErrUnknownOutcome
-	}, nil
+	return func(_ context.Context, step hooks.Step) (hooks.Resolution, error) { return answers[step], nil }, nil
 }
 
 func withWayOut(err error) error {

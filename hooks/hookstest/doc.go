@@ -9,6 +9,9 @@
 //	// Run the code under test with &fake as its transport, then:
 //	fake.AssertScripts(t, "n1", "stop", "migrate", "start")
 //
+// A Fake has no files, so give the Dispatcher its hooks through a hooks.SourceFunc, not
+// through package specdir.
+//
 // [TestTransport] checks a transport of your own against the contract that
 // hooks.Local and sshexec keep.
 package hookstest

@@ -15,20 +15,17 @@ import (
 	"github.com/daytwo/daytwo/minispec"
 )
 
-// DefaultRoot is where CORTX installs its components.
-const DefaultRoot = "/opt/seagate/cortx"
-
 // A Source reads <Root>/<component>/conf/setup.yaml. Nodes need sh and tar.
 type Source struct {
 	Transport hooks.Transport
-	Root      string         // empty means DefaultRoot
+	Root      string         // empty means /opt/seagate/cortx
 	Vars      map[string]any // more variables for the templates
 }
 
 // Components implements [hooks.Source]. A spec may include files in and below
 // its folder; each costs one more round trip.
 func (s Source) Components(ctx context.Context, node string, c hooks.Call) ([]hooks.Component, []hooks.Warning, error) {
-	root := cmp.Or(s.Root, DefaultRoot)
+	root := cmp.Or(s.Root, "/opt/seagate/cortx")
 	files, err := s.fetchSpecs(ctx, node, root)
 	if err != nil {
 		return nil, nil, err

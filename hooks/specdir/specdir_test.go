@@ -44,7 +44,7 @@ func TestRunsWhatTheNodeHolds(t *testing.T) {
 
 func TestKeyThatIsNotItsFolderIsReported(t *testing.T) {
 	d, _ := dispatcher(t, map[string]string{"s3/conf/setup.yaml": "s3server:\n  init: x"})
-	if report := testenv.Must(d.Run(t.Context(), call)); len(report.Warnings) != 1 || !strings.Contains(report.Warnings[0].String(), `setup.yaml:1: the key "s3server"`) {
+	if report, err := d.Run(t.Context(), call); !errors.Is(err, hooks.ErrSkippedHook) || len(report.Warnings) != 1 || !strings.Contains(report.Warnings[0].String(), `setup.yaml:1: the key "s3server"`) {
 		t.Errorf("got %+v", report)
 	}
 	if _, err := d.RunFlow(t.Context(), hooks.FlowCall{Flow: hooks.Deploy}); !errors.Is(err, hooks.ErrSkippedHook) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/daytwo/daytwo/internal/testenv"
 	"github.com/daytwo/daytwo/maintenance"
 )
 
@@ -28,6 +29,13 @@ func TestTheInstallRecordSaysOnlyWhatIsKnown(t *testing.T) {
 		now := snapshot(device, reply{}, replies)
 		if got := fmt.Sprintf("%s %s %t", now.Install, now.NextVersion, now.Unread[maintenance.FactInstall] != ""); got != c.want {
 			t.Errorf("after %+v: %q", c, got)
+		}
+	}
+	// The first release's record, and a newer one's.
+	for stored, want := range map[string]string{"1 %s pending 77 2.0\n": "pending 2.0", "2 %s pending 77 2.0\n": "unknown format 2"} {
+		testenv.WriteFile(t, device.Settings[setWorkDir], "install", fmt.Sprintf(stored, sh(bootScript)))
+		if got := sh(workDir(device) + "\n" + installScript); !strings.HasSuffix(got, want) {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }
