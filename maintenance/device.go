@@ -351,7 +351,7 @@ func (s *step) onReady(p *progress, see sight) {
 	drained := s.drains() || s.keepsDrain(p)
 	// An undrain that stopped halfway is finished, not reversed.
 	holds := func(now *Snapshot) bool {
-		return now.Drain == DrainFull || now.Drain == DrainPartial && p.undrainBegan()
+		return now.Drain == DrainFull || now.Drain == DrainPartial && p.began(PhaseUndrain)
 	}
 	lost := func(now *Snapshot) bool {
 		return now != nil && now.Starting == "" && !holds(now) && now.lacks(FactDrain) == ""
@@ -426,9 +426,9 @@ func (s *step) conclude(p *progress) {
 	}
 }
 
-// retry keeps the first snapshot, unless the device was never changed.
+// retry keeps the first snapshot, unless no change to the device was ever begun.
 func (s *step) retry(p *progress) {
-	if p.Before == nil || !p.Drained && !p.Worked && !p.Installed && p.Tries[PhaseInstall] == 0 && s.Request.Operation != OpUndrain {
+	if p.Before == nil || !p.began(PhaseDrain) {
 		*p = progress{Name: p.Name}
 		s.enter(p, PhaseSnapshot)
 		return
@@ -444,7 +444,7 @@ func (s *step) onRetry(p *progress, see sight) {
 		}
 		return
 	}
-	now, target := see.now, s.target(p)
+	now, target, rebooted := see.now, s.target(p), !bootid.Same(p.Boot, see.now.Boot)
 	p.Boot = now.Boot
 	switch worked := p.Acted || sameVersion(now.Version, target) || s.Request.Operation == OpUndrain; {
 	case now.Install == InstallRunning:
@@ -454,8 +454,25 @@ func (s *step) onRetry(p *progress, see sight) {
 	case worked:
 		s.enter(p, PhaseReady)
 	default:
-		p.Installed, p.InDoubt = (p.Installed || p.InDoubt) && now.awaits(target), false
-		p.Reached = min(p.Reached, slices.Index(usualPhases, PhaseReady)) // Any earlier undrain is over.
-		s.begin(p)
+		unseen := p.Installed && !rebooted && now.lacks(FactInstall) != ""
+		p.Installed, p.InDoubt = unseen || (p.Installed || p.InDoubt) && now.awaits(target), false
+		s.beginAgain(p, *now)
 	}
+}
+
+// beginAgain checks the device as at first, since the operator may have changed it
+// meanwhile. A partial drain or a pending install may be this run's own.
+func (s *step) beginAgain(p *progress, now Snapshot) {
+	if now.Drain == DrainPartial {
+		now.Drain = DrainFull
+	}
+	if now.awaits(s.target(p)) || now.awaits(p.Before.Version) {
+		now.Install = InstallNone
+	}
+	if why := s.unfit(s.device(p.Name), now); why != "" {
+		s.wait(p, "%s", why)
+		return
+	}
+	p.Reached = min(p.Reached, slices.Index(usualPhases, PhaseReady)) // Any earlier undrain is over.
+	s.begin(p)
 }

@@ -95,7 +95,8 @@ func (s *step) supporters() (names []string) {
 
 func (s *step) swept(d Device, r Result) {
 	var why string
-	last := s.Out[d.Name].Last
+	known := s.Out[d.Name]
+	last := known.Last
 	switch now := r.Snapshot; {
 	case now == nil:
 		why = "it does not answer: " + r.Error
@@ -106,7 +107,7 @@ func (s *step) swept(d Device, r Result) {
 	case d.State == Drained: // Perhaps by other means than the driver's.
 		why = "the fabric lists it as drained"
 	default:
-		why = summary(s.ailments(d, *now, *cmp.Or(last, now), *now))
+		why = summary(s.ailments(d, *cmp.Or(known.Before, now), *cmp.Or(last, now), *now))
 		if why == "" && last != nil && !now.Time.After(last.Time) {
 			why = firstReading
 		}
@@ -115,7 +116,7 @@ func (s *step) swept(d Device, r Result) {
 		if last != nil {
 			last = cmp.Or(r.Snapshot, last)
 		}
-		put(&s.Out, d.Name, absence{r.Snapshot == nil || s.Out[d.Name].Down, r.Snapshot != nil && r.Snapshot.Drain != DrainNone, why, last})
+		put(&s.Out, d.Name, absence{r.Snapshot == nil || known.Down, r.Snapshot != nil && r.Snapshot.Drain != DrainNone, why, known.Before, last})
 		return
 	}
 	delete(s.Out, d.Name)

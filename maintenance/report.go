@@ -109,6 +109,6 @@ func (s record) percent() int {
 	return min(99, int(100*done/float64(max(1, len(s.Plan.Batches)))))
 }
 
-func (p *progress) undrainBegan() bool { return p.Reached >= slices.Index(usualPhases, PhaseUndrain) }
+func (p *progress) began(phase Phase) bool { return p.Reached >= slices.Index(usualPhases, phase) }
 
 func (p *progress) reach(phase Phase) { p.Reached = max(p.Reached, slices.Index(usualPhases, phase)) }

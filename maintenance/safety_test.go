@@ -87,6 +87,55 @@ func TestASkippedDeviceCarriesNoLoadUntilItIsWell(t *testing.T) {
 	s.AssertCalls(t, "leaf2", upgraded...)
 }
 
+func TestASkippedDeviceIsStillHeldToItsFirstSnapshot(t *testing.T) {
+	s := newScene(t)
+	s.Alter("leaf1", func(n *m.Snapshot) {
+		if n.Version == "1.0" {
+			n.EVPNRoutes = 1000
+		}
+	})
+	s.when("leaf1", m.PhaseRedrain, func() { s.Inject(maintenancetest.Fault{Device: "leaf1", Kind: m.ActDrain, Err: errRejected}) })
+	s.ends("evpn-routes")(s.run(only("leaf1", "leaf2")))
+	s.ends("leaf1: the check evpn-routes")(s.signal(m.SignalSkip, "leaf1"))
+	s.AssertCalls(t, "leaf2")
+}
+
+func TestRetryChecksTheDeviceAsAtFirst(t *testing.T) {
+	for want, alter := range map[string]func(*m.Snapshot){
+		"downgrade":       func(n *m.Snapshot) { n.Version = "3.0" },
+		"single-homed":    func(n *m.Snapshot) { n.SingleHomed = []string{"xe-0/0/1"} },
+		"another install": func(n *m.Snapshot) { n.Install, n.NextVersion = m.InstallPending, "3.0" },
+	} {
+		s := newScene(t)
+		s.Inject(maintenancetest.Fault{Kind: m.ActInstall, Err: errRejected, Times: 2})
+		s.ends("rolled back")(s.run(only("leaf1")))
+		s.Alter("leaf1", alter)
+		s.ends(want)(s.signal(m.SignalRetry, "leaf1"))
+		s.AssertCalls(t, "leaf1", "stage", "drain", "undrain")
+	}
+}
+
+func TestADrainThatLandsLateIsStillUndone(t *testing.T) {
+	s := newScene(t)
+	s.Inject(maintenancetest.Fault{Kind: m.ActDrain, Err: errLost, Times: 2})
+	s.ends("drain failed")(s.run(only("leaf1")))
+	_ = s.Drain(t.Context(), m.Device{Name: "leaf1"})
+	s.ends("")(s.signal(m.SignalRetry, "leaf1"))
+	s.AssertCalls(t, "leaf1", upgraded...)
+}
+
+func TestAnInstallThatCannotBeSeenIsNotRepeated(t *testing.T) {
+	s := newScene(t)
+	s.Alter("leaf1", func(n *m.Snapshot) {
+		n.Install, n.Unread = m.InstallNone, map[m.Fact]string{m.FactInstall: "not supported"}
+	})
+	s.when("leaf1", m.PhaseInstall, func() { s.SetDown("leaf2", true) })
+	s.ends("may not be out")(s.run(only("leaf1")))
+	s.SetDown("leaf2", false)
+	s.ends("")(s.Resume(t.Context()))
+	s.AssertCalls(t, "leaf1", "stage", "drain", "install", "undrain", "drain", "reboot", "undrain")
+}
+
 func TestAcceptedLossDoesNotCoverADeadESI(t *testing.T) {
 	s := newScene(t, func(f *m.Fabric) {
 		f.Segments = append(f.Segments, m.Segment{Name: "printer", Devices: []string{"leaf1"}})

@@ -61,7 +61,7 @@ func (s *step) signalDevice(sig Signal) error {
 	default:
 		p := &s.Active[i]
 		if p.Problem = bySkip + " after: " + p.Problem; !p.Blocked || p.Drained {
-			put(&s.Out, p.Name, absence{Down: p.Worked || p.Last == nil, Drained: p.Drained, Why: bySkip, Last: p.Last})
+			put(&s.Out, p.Name, absence{Down: p.Worked || p.Last == nil, Drained: p.Drained, Why: bySkip, Before: p.Before, Last: p.Last})
 		}
 		s.finish(p, PhaseSkipped)
 	}

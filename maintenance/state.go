@@ -126,9 +126,10 @@ type absence struct {
 	Down    bool   `json:"down,omitempty"` // so its neighbours have lost their sessions
 	Drained bool   `json:"drained,omitempty"`
 	Why     string `json:"why"`
-	// Last is kept of a device that was skipped for a fault of its own, which may show
-	// only between two readings.
-	Last *Snapshot `json:"last,omitempty"`
+	// These are kept of a device that was skipped for a fault of its own, which may show
+	// only against its first snapshot, or between two readings.
+	Before *Snapshot `json:"before,omitempty"`
+	Last   *Snapshot `json:"last,omitempty"`
 }
 
 // progress is one device of the current batch.

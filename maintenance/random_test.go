@@ -1,0 +1,81 @@
+package maintenance_test
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/daytwo/daytwo/internal/testenv"
+	m "github.com/daytwo/daytwo/maintenance"
+)
+
+// A storm is an engine whose calls are delayed, lost, misreported and disowned, and
+// whose operator retries whatever waits. It calms down after some steps.
+type storm struct {
+	*scene
+	*rand.Rand
+	machine  *m.Machine
+	inFlight []m.Action
+}
+
+func (s *storm) answer(wild bool) (in []m.Input) {
+	if wild && s.IntN(40) == 0 {
+		s.inFlight = nil
+		return []m.Input{{Signal: &m.Signal{Kind: m.SignalRestart}}}
+	}
+	s.inFlight = slices.DeleteFunc(s.inFlight, func(a m.Action) bool {
+		if wild && s.IntN(6) == 0 {
+			return false
+		}
+		outcomes, odds := []m.Outcome{m.OutcomeFailed, m.OutcomeUnknown, m.OutcomeRefused, m.OutcomeOK}, 3
+		if a.Kind == m.ActObserve {
+			outcomes, odds = outcomes[:2], 25
+		}
+		var result m.Result
+		lies := wild && s.IntN(odds) == 0
+		if !lies || s.IntN(2) == 0 {
+			result = s.machine.Perform(s.Context(), s.Simulator, a)
+		}
+		if lies {
+			result = m.Result{ID: a.ID, Outcome: outcomes[s.IntN(len(outcomes))], Error: "on purpose"}
+		}
+		in = append(in, m.Input{Result: &result})
+		return true
+	})
+	return in
+}
+
+func TestManyFaultsTogetherLoseNothing(t *testing.T) {
+	testenv.Slow(t)
+	request := only("leaf1", "leaf2", "leaf3")
+	request.Limits = m.Limits{Poll: 20 * time.Second, Doubt: 2 * time.Minute, Install: 3 * time.Minute, Health: 2 * time.Minute, Traffic: time.Minute}
+	for seed := range uint64(60) {
+		s := storm{scene: newScene(t), Rand: rand.New(rand.NewPCG(seed, 0))}
+		s.machine = testenv.Must(m.NewMachine(s.Fabric, m.Options{}))
+		state := testenv.Must(s.machine.Start(request, s.Now()))
+		for step, in := 0, []m.Input(nil); state.Status() != m.StatusDone; step++ {
+			d := testenv.Must(s.machine.Step(state, in, s.Now()))
+			state, s.inFlight = d.State, append(s.inFlight, d.Actions...)
+			switch in = s.answer(step < 300 && state.Status() != m.StatusChecking); {
+			case step > 3000:
+				t.Fatalf("seed %d does not end: %+v", seed, state.Report())
+			case len(in) > 0:
+			case len(s.inFlight) > 0:
+				s.Advance(3 * time.Second)
+			case !d.Wake.IsZero():
+				s.Advance(d.Wake.Sub(s.Now()))
+			default:
+				for _, name := range request.Devices {
+					in = append(in, m.Input{Signal: &m.Signal{Kind: m.SignalRetry, Device: name}})
+				}
+			}
+		}
+		s.lostNothing()
+		for _, name := range request.Devices {
+			if now := testenv.Must(s.Observe(t.Context(), m.Device{Name: name})); now.Version != "2.0" || now.Drain != m.DrainNone || now.Install != m.InstallNone {
+				t.Fatalf("seed %d is done, with %s as %+v", seed, name, now)
+			}
+		}
+	}
+}
