@@ -21,10 +21,6 @@ var neutral = []string{
 }
 
 func (r *Repo) git(ctx context.Context, args ...string) (string, error) {
-	return r.gitWith(ctx, "", args...)
-}
-
-func (r *Repo) gitWith(ctx context.Context, input string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "git", slices.Concat([]string{"-C", r.Dir}, neutral, args)...)
 	// In a git hook these would name another repository than Dir.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
@@ -34,9 +30,7 @@ func (r *Repo) gitWith(ctx context.Context, input string, args ...string) (strin
 	// With no protocol allowed, not even a partial clone fetches.
 	cmd.Env = append(cmd.Env, "GIT_ALLOW_PROTOCOL=", "GIT_NO_LAZY_FETCH=1")
 	var stdout, stderr bytes.Buffer
-	if cmd.Stdout, cmd.Stderr = &stdout, &stderr; input != "" {
-		cmd.Stdin = strings.NewReader(input)
-	}
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	if err := cmd.Run(); err != nil {
 		return "", fmt.Errorf("git %s: %w: %s", args[0], cmp.Or(ctx.Err(), err), bytes.TrimSpace(stderr.Bytes()))
 	}
@@ -58,23 +52,17 @@ func (r *Repo) commit(ctx context.Context, rev string) (string, error) {
 	return strings.TrimSpace(out), err
 }
 
-// Changes lists what differs from base, and then the symbolic links that lead to any of
-// that. Without Options.Head it includes uncommitted edits, but no untracked files.
+// Changes lists what differs from base, and then the symbolic links through which
+// any of that rebuilds a provider. Without Options.Head it includes uncommitted edits, but no untracked files.
 func (r *Repo) Changes(ctx context.Context, base string) ([]Change, error) {
-	var targets map[string]string
+	var files []trackedFile
 	var group errgroup.Group
-	group.Go(func() error {
-		files, err := r.tracked(ctx)
-		if err == nil {
-			targets, err = r.links(ctx, files)
-		}
-		return err
-	})
+	group.Go(func() (err error) { files, err = r.tracked(ctx); return err })
 	changes, err := r.diff(ctx, base)
 	if err = cmp.Or(err, group.Wait()); err != nil {
 		return nil, err
 	}
-	return r.Table.throughLinks(changes, targets), nil
+	return r.Table.throughLinks(changes, r.linkReader(ctx, files))
 }
 
 func (r *Repo) diff(ctx context.Context, base string) (changes []Change, err error) {

@@ -95,11 +95,7 @@ func (r *Repo) tree(ctx context.Context, sparseFile string) (Tree, error) {
 			paths[i] += "/"
 		}
 	}
-	targets, err := r.links(ctx, files)
-	if len(targets) > 0 {
-		paths = withLinkedFolders(paths, targets)
-	}
-	return PathTree(paths), err
+	return r.linkReader(ctx, files).marking(PathTree(paths)), nil
 }
 
 func (r *Repo) rules(ctx context.Context, tree Tree, name string) (Rules, error) {
