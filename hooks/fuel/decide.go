@@ -21,7 +21,7 @@ func (p *planner) decide() {
 			p.fail(j, "it needs the master, and the environment names none")
 		}
 		if len(j.placed) == 0 {
-			p.warnings = append(p.warnings, j.warning("it does not run, as no node has a role of %v", j.Roles))
+			p.warnings = append(p.warnings, j.warning("it does not run, as no node has a role or is in a group of %v", j.Roles))
 			continue
 		}
 		for _, i := range p.satisfying(j) {

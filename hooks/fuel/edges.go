@@ -170,10 +170,17 @@ func (p *planner) enclose(j *job) {
 		if g := j.groups[i]; g != nil && j.old() && !j.outer {
 			p.edge(g.entry(i), j.entry(i))
 			p.edge(j.exit(i), g.exit(i))
-			if turn, limited := p.turnsOf(g)[i]; limited && j.limit == 0 {
-				p.edge(turn.start, j.entry(i))
-				p.edge(j.exit(i), turn.end)
-			}
+			p.takeTurn(j, i)
+		}
+	}
+}
+
+// takeTurn puts a task within its node's turn, unless its own strategy allows more nodes.
+func (p *planner) takeTurn(j *job, node int) {
+	if g := j.limiters[node]; g != nil && j.limit <= g.limit && !p.noTurns {
+		if turn, limited := p.turnsOf(g)[node]; limited {
+			p.edge(turn.start, j.entry(node))
+			p.edge(j.exit(node), turn.end)
 		}
 	}
 }

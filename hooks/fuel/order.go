@@ -2,6 +2,7 @@ package fuel
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -86,6 +87,8 @@ func (p *planner) sorted(incoming func(int32) []int32) ([]int32, error) {
 	return order, nil
 }
 
+var errCycle = errors.New("the tasks form a cycle")
+
 // cycle walks back through the vertices that never became ready, until it meets its own path.
 func (p *planner) cycle(incoming func(int32) []int32, waiting []int32) error {
 	var path []int32
@@ -103,7 +106,7 @@ func (p *planner) cycle(incoming func(int32) []int32, waiting []int32) error {
 			names = append(names, p.jobs[p.owners[u]].ID)
 		}
 	}
-	return fmt.Errorf("the tasks form a cycle: %s", strings.Join(append(names, names[0]), " -> "))
+	return fmt.Errorf("%w: %s", errCycle, strings.Join(append(names, names[0]), " -> "))
 }
 
 // order turns the vertices into steps. One that runs nothing is kept only if it joins several.
@@ -161,8 +164,8 @@ func (p *planner) step(j *job, node int, pools map[[2]*job]*pool) Step {
 		s.Type = TypeCore
 	}
 	limiter := j
-	if j.limit == 0 && j.groups != nil && j.groups[node] != nil {
-		limiter = j.groups[node]
+	if j.limit == 0 && j.limiters != nil && j.limiters[node] != nil {
+		limiter = j.limiters[node]
 	}
 	if key := [2]*job{j, limiter}; limiter.limit > 0 {
 		if pools[key] == nil {

@@ -1,6 +1,7 @@
 package fuel
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -42,6 +43,8 @@ func (p *planner) named(j *job, names ...string) (found []*job) {
 	return found
 }
 
+func (p *planner) roles() []string { return slices.Collect(maps.Keys(p.byRole)) }
+
 // holders lists the nodes that have any of the roles, or are in any of the groups.
 // Only "master" itself selects the master.
 func (p *planner) holders(j *job, roles []string, groups ...*job) (nodes []int) {
@@ -60,7 +63,7 @@ func (p *planner) holders(j *job, roles []string, groups ...*job) (nodes []int) 
 		case name == "master" && p.Master.Name != "":
 			held[len(p.Nodes)] = true
 		}
-		for _, role := range p.matching(j, name, func() []string { return slices.Collect(maps.Keys(p.byRole)) }) {
+		for _, role := range p.matching(j, name, p.roles) {
 			for _, i := range p.byRole[role] {
 				held[i] = true
 			}
@@ -93,8 +96,10 @@ func (p *planner) place() {
 		var roles []string
 		groups := slices.Clone(listedBy[j])
 		for _, name := range j.Roles {
-			if g := p.byID[name]; j.byGroup && g != nil && g.Type == TypeGroup {
-				groups = append(groups, g)
+			if named := slices.DeleteFunc(p.named(j, name), func(g *job) bool { return g.Type != TypeGroup }); j.byGroup && len(named) > 0 {
+				// A pattern may also match roles that have no group.
+				groups = append(groups, named...)
+				roles = append(roles, slices.DeleteFunc(p.matching(j, name, p.roles), func(role string) bool { return slices.Contains(named, p.byID[role]) })...)
 			} else {
 				roles = append(roles, name)
 			}
@@ -107,11 +112,14 @@ func (p *planner) place() {
 		if j.plugin == nil && len(j.Roles) == 0 {
 			roles = []string{"*"}
 		}
-		j.placed, j.groups = p.holders(j, roles, groups...), make([]*job, len(p.nodes))
+		j.placed, j.groups, j.limiters = p.holders(j, roles, groups...), make([]*job, len(p.nodes)), make([]*job, len(p.nodes))
 		for _, g := range slices.Concat(p.named(j, j.Roles...), groups) {
+			if g.Type != TypeGroup {
+				continue
+			}
 			for _, i := range g.placed {
-				if g.Type == TypeGroup && j.groups[i] == nil {
-					j.groups[i] = g
+				if j.groups[i] = cmp.Or(j.groups[i], g); g.limit > 0 && (j.limiters[i] == nil || g.limit < j.limiters[i].limit) {
+					j.limiters[i] = g
 				}
 			}
 		}

@@ -104,14 +104,24 @@ func NewPlan(r Request, o Options) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	p := planner{site: s, Options: o, request: r, byID: map[string]*job{}, warnings: []Warning{}}
+	plan, err := (&planner{site: s, Options: o, request: r}).plan()
+	if errors.Is(err, errCycle) { // Some task between two of a group's may wait for the other nodes.
+		if plan, err = (&planner{site: s, Options: o, request: r, noTurns: true}).plan(); err == nil {
+			plan.Warnings = append(plan.Warnings, Warning{Message: "a group's nodes wait for each other, so its strategy holds task by task, not for all its tasks together"})
+		}
+	}
+	return plan, err
+}
+
+func (p *planner) plan() (Plan, error) {
+	p.byID, p.warnings = map[string]*job{}, []Warning{}
 	for _, pass := range []func(){p.collect, p.place, p.decide, p.setUp, p.connect} {
 		if pass(); p.err != nil {
 			return Plan{}, p.err
 		}
 	}
 	steps, err := p.order()
-	return Plan{steps, p.warnings, s}, err
+	return Plan{steps, p.warnings, p.site}, err
 }
 
 type planner struct {
@@ -121,6 +131,7 @@ type planner struct {
 	request  Request
 	jobs     []*job
 	byID     map[string]*job
+	noTurns  bool // see turnsOf
 	guessed  bool // some order is the file's, for want of the core graph
 	warnings []Warning
 	err      error
@@ -135,6 +146,7 @@ type job struct {
 	placed   []int        // the nodes that it is for
 	active   []bool       // by node: it runs there
 	groups   []*job       // by node: the group that it runs under
+	limiters []*job       // by node: the one of its groups with the tightest limit
 	turns    map[int]turn // of a group with a limit, by node
 	before   []*job       // those that it requires
 	first    int32        // its first vertex

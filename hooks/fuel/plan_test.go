@@ -69,6 +69,10 @@ func TestOrder(t *testing.T) {
 		"old tasks through a core task": {graphFile, shellTasks("id: x, role: a, requires: [post_deployment_start], required_for: [late]", "id: y, role: b, requires: [late]"), core, "x@a1<y@b1"},
 		"a group takes one node through all its old tasks": {graphFile, shellTasks("id: g, type: group, role: '*', parameters: {strategy: {type: one_by_one}}", "id: stop, groups: g", "id: start, groups: g, requires: [stop]"), nil,
 			"start@a1<stop@a2 start@a2<stop@b1"},
+		"also under a task's own limit, and beside a looser group": {graphFile, shellTasks("id: wide, type: group, role: '*'", "id: g, type: group, role: '*', parameters: {strategy: {type: one_by_one}}",
+			"id: stop, groups: [wide, g], type: shell, parameters: {cmd: x}, strategy: {type: one_by_one}", "id: start, groups: [wide, g], requires: [stop]"), nil, "start@a1<stop@a2"},
+		"but not where its nodes wait for each other": {graphFile, shellTasks("id: g, type: group, role: a, parameters: {strategy: {type: one_by_one}}", "id: x, groups: g",
+			"id: y, version: 2.0.0, groups: g, cross-depends: [{name: x}]", "id: z, groups: g, requires: [y]"), nil, "x@a2<z@a1"},
 		"the core graph":   {graphFile, throughCore, core, "y@a1<x@a1 x@a1|z@a1"},
 		"the file's order": {graphFile, throughCore, nil, "x@a1<y@a1 y@a1<z@a1 x@a1|y@a2"},
 	} {
@@ -96,6 +100,8 @@ func TestPlacement(t *testing.T) {
 		{[]string{graphFile, shellTasks("id: b, type: group, role: a, tasks: [x]", "id: x")}, "x@a1 []"},
 		{[]string{graphFile, shellTasks("id: b, type: group, role: [a, b]", "id: x, role: b")}, "x@b1 []"},
 		{[]string{graphFile, shellTasks("id: b, type: group, role: a", "id: x, groups: [b]")}, "x@a1 []"},
+		{[]string{graphFile, shellTasks("id: mine, type: group, role: a", "id: x, groups: [/min/]")}, "x@a1 []"},
+		{[]string{graphFile, shellTasks("id: a, type: group, role: a, condition: 'false'", "id: x, groups: ['/a|b/']")}, "x@b1 []"},
 		{[]string{graphFile, shellTasks("id: g, type: group, role: '*', tasks: [x], condition: {yaql_exp: \"'b' in $.roles\"}", "id: x")}, "x@b1 []"},
 		{[]string{graphFile, shellTasks("id: x, role: a, condition: 'settings:storage.cepf.value == true'", "id: y, role: b")},
 			"y@b1 [p/deployment_tasks.yaml:1: x: its condition reads settings:storage.cepf.value, which the settings lack and so is null]"},
@@ -115,9 +121,10 @@ func TestPlacement(t *testing.T) {
 }
 
 func TestAPlanChecksItsSettings(t *testing.T) {
-	p := plugin("p", "environment_config.yaml", "attributes: {port: {type: number, value: 80}, tls: {type: select, value: no, values: [{data: no}, {data: yes}, {data: optional}]}}")
+	p := plugin("p", "environment_config.yaml", "attributes: {port: {type: number, value: 80}, tls: {type: select, value: no, values: [{data: no}, {data: yes}, {data: optional}]},"+
+		` log: {type: select, value: yes, values: [{data: yes}, {data: auto}]}, size: {type: text, regex: {source: '^\d+$'}}}`)
 	for want, settings := range map[string]map[string]any{
-		"port:80 tls:optional": {"tls": "optional"}, "port:81 tls:true": {"port": "81", "tls": "yes"}, `did you mean "port"`: {"prot": 1}, "must be one of": {"tls": "perhaps"},
+		"tls:optional": {"tls": "optional"}, "port:81 size:2e+06 tls:true": {"port": "81", "tls": "yes", "size": 2e6}, "one of [yes auto]": {"log": "no"}, `did you mean "port"`: {"prot": 1}, "must be one of": {"tls": "perhaps"},
 	} {
 		plan, err := NewPlan(Request{Environment: environment("a1"), Plugins: []Configured{{p, settings}}}, Options{})
 		got := fmt.Sprint(err)

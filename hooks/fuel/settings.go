@@ -103,10 +103,15 @@ func sameJSON(a, b any) bool {
 // accept never quotes the value, which may be a secret.
 func (s Setting) accept(value any) (any, error) {
 	text := fmt.Sprint(value)
+	if n, isNumber := value.(float64); isNumber { // as every number is once stored
+		text = strconv.FormatFloat(n, 'f', -1, 64)
+	}
 	// As in Fuel, the unquoted yes and no among a select's choices are booleans.
 	_, wasFlag := s.Default.(bool)
-	switch flag, isFlag := parseFlag(text); {
-	case isFlag && (wasFlag || s.Type == "checkbox"):
+	flag, isFlag := parseFlag(text)
+	offered := len(s.Choices) == 0 || slices.ContainsFunc(s.Choices, func(choice string) bool { as, ok := parseFlag(choice); return ok && as == flag })
+	switch {
+	case isFlag && offered && (wasFlag || s.Type == "checkbox"):
 		return flag, nil
 	case s.Type == "checkbox", wasFlag && (s.Type == "" || s.Type == "hidden"):
 		return nil, errors.New("must be true or false")

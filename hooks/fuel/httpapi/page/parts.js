@@ -58,7 +58,11 @@ export function settingField(setting, value, changes) {
   const text = secret ? '' : String(value ?? '');
   let input;
   if (setting.choices) {
-    input = el('select', {name}, ...setting.choices.map((choice) => el('option', {selected: choice === text}, choice)));
+    // An unquoted yes or no among the choices is a boolean as a value.
+    const spellings = {true: /^(true|yes|on|1)$/i, false: /^(false|no|off|0)$/i};
+    /** @param {string} choice @returns {boolean} */
+    const chosen = (choice) => typeof value === 'boolean' ? spellings[`${value}`].test(choice) : choice === text;
+    input = el('select', {name}, ...setting.choices.map((choice) => el('option', {selected: chosen(choice)}, choice)));
   } else if (type === 'textarea' || type === 'file') {
     input = el('textarea', {name, value: text});
   } else {
