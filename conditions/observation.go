@@ -1,9 +1,7 @@
 package conditions
 
 import (
-	"encoding/json"
 	"fmt"
-	"hash/fnv"
 	"maps"
 	"time"
 )
@@ -129,10 +127,7 @@ func (s *step) editor(kind ActionKind, e Edit) func(cluster string) (done bool) 
 		return func(string) bool { return true }
 	}
 	e.RemoveClusterLabels, e.DeleteClusterLabels, e.DeleteObjects = e.removedLabels(), nil, nil
-	// Another edit is another action.
-	sum := fnv.New32a()
-	_ = json.NewEncoder(sum).Encode(e) // Strings always encode.
-	detail := fmt.Sprintf("%08x", sum.Sum32())
+	detail := digest(e) // Another edit is another action.
 	return func(name string) bool {
 		have := s.clusters[name]
 		if have == nil { // It has left the fleet, so it cannot be edited, nor go on.

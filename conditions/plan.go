@@ -109,11 +109,9 @@ func (s *step) replan(selection []string) {
 		return false
 	})
 	// A canary must have a new policy first, so the rest of the open batch waits for another turn.
-	if canaries := s.Spec.RemediationStrategy.Canaries; again.HasAny(canaries...) && rollout.CurrentBatchStartedAt != nil {
-		for _, name := range next.RemediationPlan[rollout.CurrentBatch-1] {
-			if !settled.Has(name) && !slices.Contains(canaries, name) {
-				again.Insert(name)
-			}
+	if canaries := s.Spec.RemediationStrategy.Canaries; slices.ContainsFunc(canaries, breaches) && rollout.CurrentBatchStartedAt != nil {
+		if open := next.RemediationPlan[rollout.CurrentBatch-1]; !sets.New(canaries...).HasAll(open...) {
+			again.Insert(slices.DeleteFunc(slices.Clone(open), settled.Has)...)
 		}
 	}
 	gone := func(name string) bool { return !chosen.Has(name) || again.Has(name) }

@@ -130,6 +130,13 @@ func (r roller) canariesHold() bool {
 // work reports whether every cluster of the batch is through.
 func (r roller) work(batch []string) bool {
 	progress, free, left := r.CurrentBatchRemediationProgress, r.next.ComputedMaxConcurrency, len(batch)
+	if r.canaries.HasAny(batch...) { // It may have displaced a batch whose commands still run.
+		for _, name := range slices.Concat(r.next.RemediationPlan[r.CurrentBatch:]...) {
+			if r.busy(name) {
+				free--
+			}
+		}
+	}
 	advance := func(name string, p Progress) {
 		if r.advance(name, &p, true) {
 			p, left = Progress{State: completed}, left-1
@@ -158,10 +165,14 @@ func (r roller) work(batch []string) bool {
 	return left == 0
 }
 
+// busy reports whether a remediation is at work on the cluster.
+func (r roller) busy(name string) bool {
+	return slices.ContainsFunc(r.policies, func(policy Policy) bool { return r.obs.Jobs[r.key(ActRemediate, name, policy.Name)] == JobRunning })
+}
+
 // advance takes a cluster past the policies that it meets, and reports whether that is all of them.
 func (r roller) advance(name string, p *Progress, remediate bool) bool {
-	// A command may still be at work although its policy already reads as met.
-	if slices.ContainsFunc(r.policies, func(policy Policy) bool { return r.obs.Jobs[r.key(ActRemediate, name, policy.Name)] == JobRunning }) {
+	if r.busy(name) { // although its policy may already read as met
 		return false
 	}
 	for p.PolicyIndex = max(0, p.PolicyIndex); ; p.PolicyIndex, p.FirstCompliantAt = p.PolicyIndex+1, nil {

@@ -3,7 +3,6 @@ package conditions
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -88,18 +87,10 @@ func (s *step) selection(also sets.Set[string]) ([]string, error) {
 
 // reselect is selection after the start.
 func (s *step) reselect() ([]string, error) {
-	members, kept := s.Status.members(), sets.New[string]()
-	// The upgrade's own edits may be why a cluster no longer matches.
-	begun, ended := s.selectorsBesides(s.Spec.Actions.BeforeEnable), s.selectorsBesides(s.Spec.Actions.BeforeEnable, s.Spec.Actions.AfterCompletion)
-	for name := range members {
-		if matches(begun, *s.cluster(name)) {
-			kept.Insert(name)
-		}
-	}
-	for _, c := range s.Status.Clusters {
-		if c.State == Complete && matches(ended, *s.cluster(c.Name)) {
-			kept.Insert(c.Name)
-		}
+	members := s.Status.members()
+	kept, err := s.stillSelected(members)
+	if err != nil {
+		return nil, err
 	}
 	names, err := s.selection(kept)
 	gate, breaches := s.blockers(), s.newPolicyBreach()
@@ -123,18 +114,58 @@ func (s *step) reselect() ([]string, error) {
 	return names, err
 }
 
-// selectorsBesides gives the selectors without what they ask of the labels that the edits change.
-func (s *step) selectorsBesides(edits ...Edit) []labels.Selector {
-	var keys []string
-	for _, e := range edits {
-		keys = slices.AppendSeq(append(keys, e.removedLabels()...), maps.Keys(e.AddClusterLabels))
+func (s Spec) selectionDigest() string {
+	return digest(Spec{Clusters: s.Clusters, ClusterSelector: s.ClusterSelector, ClusterLabelSelectors: s.ClusterLabelSelectors})
+}
+
+// stillSelected finds the members that would match but for the upgrade's own edits of
+// their labels. What such a label held before is not known, so where that decides and
+// the choice of clusters has changed, it does not guess.
+func (s *step) stillSelected(members sets.Set[string]) (sets.Set[string], error) {
+	complete, named := sets.New[string](), sets.New(s.Spec.Clusters...)
+	for _, c := range s.Status.Clusters {
+		if c.State == Complete {
+			complete.Insert(c.Name)
+		}
 	}
 	selectors, _ := s.Spec.selectors() // selection reports a bad one.
-	for i, selector := range selectors {
-		requirements, _ := selector.Requirements()
-		selectors[i] = labels.NewSelector().Add(slices.DeleteFunc(slices.Clone(requirements), func(r labels.Requirement) bool { return slices.Contains(keys, r.Key()) })...)
+	begun := s.Spec.Actions.BeforeEnable.labelKeys()
+	ended := slices.Concat(begun, s.Spec.Actions.AfterCompletion.labelKeys())
+	changed := s.Status.SelectionDigest != "" && s.Status.SelectionDigest != s.Spec.selectionDigest()
+	kept, doubtful := sets.New[string](), sets.New[string]()
+	for name := range members {
+		edited := begun
+		if complete.Has(name) {
+			edited = ended
+		}
+		if may, sure := matchesBesides(selectors, *s.cluster(name), edited); may {
+			if kept.Insert(name); changed && !sure && !complete.Has(name) && !named.Has(name) {
+				doubtful.Insert(name)
+			}
+		}
 	}
-	return selectors
+	if len(doubtful) > 0 {
+		return nil, fmt.Errorf("the upgrade has edited labels that the selectors read, so whether these still match is unknown; select by name instead: %s", list(sets.List(doubtful)))
+	}
+	return kept, nil
+}
+
+// matchesBesides tries the selectors without what they ask of the edited labels. The
+// match is sure unless one of those had to have a value.
+func matchesBesides(selectors []labels.Selector, c Cluster, edited []string) (may, sure bool) {
+	for _, selector := range selectors {
+		requirements, _ := selector.Requirements()
+		fits, certain := true, true
+		for _, r := range requirements {
+			if !slices.Contains(edited, r.Key()) {
+				fits = fits && r.Matches(labels.Set(c.Labels))
+			} else if !r.Matches(labels.Set{}) {
+				certain = false
+			}
+		}
+		may, sure = may || fits, sure || fits && certain
+	}
+	return may, sure
 }
 
 func (s *step) reportSelection(err error) bool {

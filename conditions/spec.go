@@ -2,6 +2,9 @@ package conditions
 
 import (
 	"cmp"
+	"encoding/json"
+	"fmt"
+	"hash/fnv"
 	"maps"
 	"slices"
 	"time"
@@ -116,6 +119,16 @@ func (e Edit) Apply(c Cluster) Cluster {
 
 func (e Edit) removedLabels() []string {
 	return slices.Concat(e.RemoveClusterLabels, slices.Sorted(maps.Keys(e.DeleteClusterLabels)))
+}
+
+func (e Edit) labelKeys() []string {
+	return slices.AppendSeq(e.removedLabels(), maps.Keys(e.AddClusterLabels))
+}
+
+func digest[T Spec | Edit](v T) string {
+	sum := fnv.New32a()
+	_ = json.NewEncoder(sum).Encode(v) // Both always encode.
+	return fmt.Sprintf("%08x", sum.Sum32())
 }
 
 func (s Spec) enabled() bool { return s.Enable == nil || *s.Enable }

@@ -34,6 +34,10 @@ type Status struct {
 	// +listType=atomic
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
+	// SelectionDigest tells whether an edit of the spec has touched the choice of clusters.
+	// Like Version, it is left out under WordingTALM.
+	SelectionDigest string `json:"selectionDigest,omitempty"`
+
 	RemediationPlan                       [][]string `json:"remediationPlan,omitempty"`
 	ComputedMaxConcurrency                int        `json:"computedMaxConcurrency,omitempty"`
 	ManagedPoliciesForUpgrade             []Ref      `json:"managedPoliciesForUpgrade,omitempty"`

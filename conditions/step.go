@@ -77,7 +77,9 @@ func Step(u Upgrade, obs Observation, now time.Time, o Options) (Decision, error
 	// TALM's CRD drops the version, which must not look like a change.
 	changed := !u.Status.equal(s.next)
 	if changed && o.Wording != WordingTALM {
-		s.next.Version = statusVersion
+		if s.next.Version = statusVersion; s.next.is(ClustersSelected, yes) {
+			s.next.SelectionDigest = s.Spec.selectionDigest()
+		}
 	}
 	if s.next.Ended() {
 		s.actions, s.wake = nil, time.Time{}

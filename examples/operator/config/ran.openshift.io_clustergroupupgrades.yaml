@@ -398,6 +398,11 @@ spec:
                     type: string
                   type: array
                 type: array
+              selectionDigest:
+                description: |-
+                  SelectionDigest tells whether an edit of the spec has touched the choice of clusters.
+                  Like Version, it is left out under WordingTALM.
+                type: string
               status:
                 description: Rollout is the progress through the batches.
                 properties:
