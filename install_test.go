@@ -29,32 +29,34 @@ func TestUsedFromOutside(t *testing.T) {
 	run(t, ".", nil, "git", "clone", "-q", ".", clone)
 	run(t, clone, nil, "git", "branch", "tested")
 	pinned := regexp.MustCompile(root + ` (v\S+)`).FindStringSubmatch(string(testenv.Must(os.ReadFile(filepath.Join(clone, nested, "go.mod")))))[1]
+	const zipped = "v0.1.0"
 	for _, dir := range []string{"", "/" + nested} {
 		var packed bytes.Buffer
-		if err := zip.CreateFromDir(&packed, gomodule.Version{Path: root + dir, Version: pinned}, clone+dir); err != nil {
+		if err := zip.CreateFromDir(&packed, gomodule.Version{Path: root + dir, Version: zipped}, clone+dir); err != nil {
 			t.Fatal(err)
 		}
+		goMod := string(testenv.Must(os.ReadFile(clone + dir + "/go.mod")))
 		for name, content := range map[string]string{
-			"list": pinned, pinned + ".zip": packed.String(), pinned + ".info": fmt.Sprintf(`{"Version": %q}`, pinned),
-			pinned + ".mod": string(testenv.Must(os.ReadFile(clone + dir + "/go.mod"))),
+			"list": zipped, zipped + ".zip": packed.String(), zipped + ".info": fmt.Sprintf(`{"Version": %q}`, zipped), zipped + ".mod": goMod, pinned + ".mod": goMod,
 		} {
 			testenv.WriteFile(t, proxy, root+dir+"/@v/"+name, content)
 		}
 	}
+	modules := t.TempDir() // Both ways share the dependencies. The zip goes last, as it stands in for the pinned go.mod.
 	cache := "file://" + strings.TrimSpace(run(t, ".", nil, "go", "env", "GOMODCACHE")) + "/cache/download"
 	packages := strings.Fields(run(t, clone, nil, "go", "list", "-f", `{{if ne .Name "main"}}{{.ImportPath}}{{end}}`, "./..."))
 
-	for way, c := range map[string]struct {
-		version string
-		env     []string
+	for _, c := range []struct {
+		way, version string
+		env          []string
 	}{
-		"module zip": {pinned, []string{"GOPROXY=file://" + proxy + "," + cache, "GONOPROXY=", "GOPRIVATE="}},
-		"git URL": {"tested", []string{"GOPROXY=" + cache, "GONOPROXY=" + root, "GIT_ALLOW_PROTOCOL=file",
+		{"git URL", "tested", []string{"GOPROXY=" + cache, "GONOPROXY=" + root, "GIT_ALLOW_PROTOCOL=file",
 			"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + clone + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + root}},
+		{"module zip", zipped, []string{"GOPROXY=file://" + proxy + "," + cache, "GONOPROXY=", "GOPRIVATE="}},
 	} {
-		t.Run(way, func(t *testing.T) {
+		t.Run(c.way, func(t *testing.T) {
 			dir, bin := t.TempDir(), t.TempDir()
-			env := append(c.env, "GOSUMDB=off", "GOFLAGS="+os.Getenv("GOFLAGS")+" -modcacherw", "GOMODCACHE="+t.TempDir(), "GOBIN="+bin)
+			env := append(c.env, "GOSUMDB=off", "GOFLAGS="+os.Getenv("GOFLAGS")+" -modcacherw", "GOMODCACHE="+modules, "GOBIN="+bin)
 			imports := "package outside\n"
 			for _, path := range packages {
 				if !strings.Contains(path, "/internal") {
@@ -73,11 +75,14 @@ func TestUsedFromOutside(t *testing.T) {
 				run(t, bin, nil, "./"+name, "--help")
 			}
 
-			if commit := pinned[strings.LastIndex(pinned, "-")+1:]; way == "git URL" && exec.Command("git", "-C", clone, "cat-file", "-e", commit).Run() != nil {
+			if commit := pinned[strings.LastIndex(pinned, "-")+1:]; c.version != zipped && exec.Command("git", "-C", clone, "cat-file", "-e", commit).Run() != nil {
 				t.Skipf("this clone's history lacks %s, which %s requires", commit, nested)
 			}
 			dir = t.TempDir()
 			testenv.WriteFile(t, dir, "go.mod", "module outside\ngo 1.26.0\n")
+			if c.version == zipped { // From git, it must build with the very commit that it requires.
+				run(t, dir, env, "go", "get", root+"@"+zipped)
+			}
 			run(t, dir, env, "go", "get", root+"/"+nested+"@"+c.version)
 			run(t, dir, env, "go", "build", root+"/"+nested)
 		})

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -70,7 +71,9 @@ func play(t *testing.T, fleet fleetfile.File, script []txtar.File) (log string) 
 				}
 			}
 		}
-		simulator.Advance(time.Minute)
+		if simulator.Advance(time.Minute); len(script) == 0 && !slices.ContainsFunc(all, func(u c.Upgrade) bool { return !u.Status.Ended() }) {
+			break
+		}
 	}
 	for _, u := range all {
 		log += fmt.Sprintf("end %s: plan %v, Ready=%s\n", u.Name, u.Status.RemediationPlan, u.Status.Ready().Reason)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -91,7 +92,7 @@ func TestFaultInEveryDriverCall(t *testing.T) {
 	for n := range calls {
 		for _, fault := range []maintenancetest.Fault{{Err: errRejected}, {Err: errLost}, {Err: errLost, TakesEffect: true}} {
 			s := newScene(t)
-			fault.After, fault.Times = n, 1
+			fault.After, fault.Times, s.Journal = n, 1, &crashing{left: math.MaxInt}
 			s.Inject(fault)
 			if _, err := s.run(brisk); err != nil {
 				// A failed reading refuses the run or undrains a batch, and a rerun ends it.
