@@ -3,13 +3,12 @@ package maintenance
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/daytwo/daytwo/maintenance/internal/bootid"
 )
 
-// This file takes a device out of service and back. upgrade.go has what lies between.
+// This file takes a device out of service. upgrade.go has the work, and return.go the way back.
 
 var doing = map[Phase]string{
 	PhaseSnapshot: "checking its health and taking a snapshot",
@@ -345,134 +344,4 @@ func (s *step) returned(p *progress) {
 	default:
 		s.wait(p, "staging failed: %s", p.Error)
 	}
-}
-
-func (s *step) onReady(p *progress, see sight) {
-	drained := s.drains() || s.keepsDrain(p)
-	// An undrain that stopped halfway is finished, not reversed.
-	holds := func(now *Snapshot) bool {
-		return now.Drain == DrainFull || now.Drain == DrainPartial && p.began(PhaseUndrain)
-	}
-	lost := func(now *Snapshot) bool {
-		return now != nil && now.Starting == "" && !holds(now) && now.lacks(FactDrain) == ""
-	}
-	// One reading alone may have caught the configuration as it was loading.
-	if drained && lost(see.now) && lost(see.previous) {
-		if p.Tries[PhaseDrain] > s.Request.Limits.Attempts {
-			s.wait(p, "it does not stay drained")
-			return
-		}
-		s.tell(p, "it has lost its drain before it is ready")
-		p.Restoring = true
-		s.gateFor(p, PhaseDrain)
-		return
-	}
-	if see.fault == "" && drained && !holds(see.now) {
-		see.fault = cmp.Or(see.now.Starting, "its drain does not show")
-	}
-	switch good, late := s.settled(p, s.health(p, see, p.Before), s.Request.Limits.Health); {
-	case late:
-		s.wait(p, "it is not healthy after the work: %s", p.Why)
-	case good && s.keepsDrain(p):
-		s.conclude(p)
-	case good && drained:
-		s.enter(p, PhaseUndrain)
-	case good:
-		s.enter(p, PhaseVerify)
-	}
-}
-
-func (s *step) onUndrain(p *progress, see sight) {
-	why := cmp.Or(p.Error, see.fault, "the drain is still on the device")
-	switch {
-	case see.fault == "" && see.now.Drain == DrainNone:
-		s.enter(p, PhaseVerify)
-	case (see.fault != "" || p.Outcome == OutcomeOK) && s.again(p, s.Request.Limits.Traffic, why):
-	case s.mayRetry(p):
-		s.enter(p, PhaseUndrain)
-	default:
-		s.wait(p, "the undrain failed: %s", why)
-	}
-}
-
-func (s *step) onVerify(p *progress, see sight) {
-	limits, why := s.Request.Limits, s.health(p, see, p.Before)
-	if why == "" && see.now.Drain != DrainNone {
-		s.wait(p, "something else has drained it")
-		return
-	}
-	// Below twice the quiet rate, there was no traffic to come back.
-	if why == "" && p.Rate >= 2*limits.QuietRate && s.Request.Operation != OpUndrain {
-		if perSecond, _ := rate(see.previous, see.now); perSecond < max(limits.QuietRate, p.Rate*limits.ReturnShare) {
-			why = fmt.Sprintf("it carries %.0f packets a second, against %.0f before", perSecond, p.Rate)
-		}
-	}
-	switch good, late := s.settled(p, why, limits.Traffic); {
-	case good:
-		s.conclude(p)
-	case late && s.drains():
-		p.blame("it is not back in service: %s", why)
-		s.gateFor(p, PhaseRedrain)
-	case late:
-		s.wait(p, "it is not back in service: %s", why)
-	}
-}
-
-func (s *step) conclude(p *progress) {
-	if p.Problem != "" {
-		s.finish(p, PhaseWaiting)
-	} else {
-		s.finish(p, PhaseDone)
-	}
-}
-
-// retry keeps the first snapshot, unless no change to the device was ever begun.
-func (s *step) retry(p *progress) {
-	if p.Before == nil || !p.began(PhaseDrain) {
-		*p = progress{Name: p.Name}
-		s.enter(p, PhaseSnapshot)
-		return
-	}
-	p.Problem, p.Blocked, p.Tries, p.RollingBack, p.Restoring = "", false, nil, false, false
-	s.enter(p, PhaseRetry)
-}
-
-func (s *step) onRetry(p *progress, see sight) {
-	if see.fault != "" {
-		if !s.again(p, s.Request.Limits.Health, see.fault) {
-			s.wait(p, "%s", see.fault)
-		}
-		return
-	}
-	now, target, rebooted := see.now, s.target(p), !bootid.Same(p.Boot, see.now.Boot)
-	p.Boot = now.Boot
-	switch worked := p.Acted || sameVersion(now.Version, target) || s.Request.Operation == OpUndrain; {
-	case now.Install == InstallRunning:
-		s.wait(p, "an install is still running")
-	case worked && now.Drain == DrainNone && !s.keepsDrain(p):
-		s.enter(p, PhaseVerify)
-	case worked:
-		s.enter(p, PhaseReady)
-	default:
-		unseen := p.Installed && !rebooted && now.lacks(FactInstall) != ""
-		p.Installed, p.InDoubt = unseen || (p.Installed || p.InDoubt) && now.awaits(target), false
-		s.beginAgain(p, *now)
-	}
-}
-
-// beginAgain checks the device as at first, since the operator may have changed it
-// meanwhile. A partial drain or a pending install may be this run's own.
-func (s *step) beginAgain(p *progress, now Snapshot) {
-	if now.Drain == DrainPartial {
-		now.Drain = DrainFull
-	}
-	if now.awaits(s.target(p)) || now.awaits(p.Before.Version) {
-		now.Install = InstallNone
-	}
-	if why := s.unfit(s.device(p.Name), now); why != "" {
-		s.wait(p, "%s", why)
-		return
-	}
-	p.Reached = min(p.Reached, slices.Index(usualPhases, PhaseReady)) // Any earlier undrain is over.
-	s.begin(p)
 }

@@ -42,10 +42,10 @@ func (j FileJournal) Lock(context.Context) (func() error, error) {
 	if j.Path == "" {
 		return nil, errors.New("a FileJournal needs a Path")
 	}
-	resolved, _ := filepath.EvalSymlinks(j.LockPath) // It need not exist.
 	if j.LockPath == "" {
-		resolved = j.Path
+		return statefile.Lock(j.Path)
 	}
+	resolved, _ := filepath.EvalSymlinks(j.LockPath) // It need not exist.
 	return statefile.Lock(cmp.Or(resolved, j.LockPath))
 }
 

@@ -184,11 +184,11 @@ func (d *Driver) drainLines(s session, r router) ([]string, error) {
 	if obstacle != "" {
 		return nil, fmt.Errorf("%w: AS-path prepending cannot drain %s", maintenance.ErrRefused, obstacle)
 	}
-	return render("drain template", cmp.Or(d.DrainTemplate, drainTemplate), s.device, r.undrained(), nil)
+	return render("drain template", cmp.Or(d.DrainTemplate, DrainTemplate()), s.device, r.undrained(), nil)
 }
 
 func (d *Driver) undrainLines(device maintenance.Device, attached []attachment, defined []string) ([]string, error) {
-	return render("undrain template", cmp.Or(d.UndrainTemplate, undrainTemplate), device, attached, defined)
+	return render("undrain template", cmp.Or(d.UndrainTemplate, UndrainTemplate()), device, attached, defined)
 }
 
 func render(name, template string, device maintenance.Device, attachments []attachment, mapNames []string) ([]string, error) {

@@ -154,6 +154,16 @@ func TestDriver(t *testing.T) {
 			t.Errorf("spine1 must log leaf1's updates, and not the filtered prefix:\n%s", log)
 		}
 	})
+	t.Run("a template of the caller's own is used", func(t *testing.T) {
+		l, own := lab{l.Lab, t, l.driver}, frr.Driver{Dial: l.Dial, DrainTemplate: strings.Replace(frr.DrainTemplate(), "prepend ", "prepend {{ m.asn }} ", 1)}
+		defer own.Close()
+		before := l.config("leaf1")
+		l.ok(own.Drain(ctx, leaf))
+		drained := l.config("leaf1")
+		if l.ok(l.driver.Undrain(ctx, leaf)); !strings.Contains(drained, "65001 65001 65001 65001") || l.config("leaf1") != before {
+			t.Errorf("drained:\n%s\nundrained:\n%s", drained, l.config("leaf1"))
+		}
+	})
 	t.Run("what a prepend cannot divert is refused", func(t *testing.T) {
 		l := lab{l.Lab, t, l.driver}
 		for want, line := range map[string]string{"iBGP": "neighbor 10.9.9.9 remote-as 65002", "default-originate": "neighbor FABRIC default-originate"} {

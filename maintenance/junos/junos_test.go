@@ -73,6 +73,18 @@ func TestDrainKeepsEveryFilterAndIsUndoneExactly(t *testing.T) {
 	}
 }
 
+func TestATiersOwnTemplateIsUsedAndUndone(t *testing.T) {
+	f := newFake(t, baseConfig)
+	original, d := f.config(), f.driver(t)
+	d.Templates = map[m.Tier]string{m.Leaf: strings.Replace(DrainTemplate(), `"{{ p.asn }} `, `"{{ p.asn }} {{ p.asn }} `, 1)}
+	if err := d.Drain(t.Context(), leaf); err != nil || !strings.Contains(f.config(), "65001 65001 65001 65001") {
+		t.Errorf("%v\n%s", err, f.config())
+	}
+	if err := f.driver(t).Undrain(t.Context(), leaf); err != nil || f.config() != original {
+		t.Errorf("undrain: %v\n%s", err, cmp.Diff(original, f.config()))
+	}
+}
+
 func TestAFailedDrainLeavesNothing(t *testing.T) {
 	twice := func(path, a, b string) string { return nest(path, a) + nest(path, b) }
 	for _, c := range []struct {

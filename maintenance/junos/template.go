@@ -179,7 +179,7 @@ func (d *Driver) render(device maintenance.Device, c configs, p phase) ([]string
 	if i := slices.IndexFunc(names, func(name string) bool { return !plainWord.MatchString(name) }); i >= 0 {
 		return nil, refuse("the name or policy expression %q is not supported in an export chain", names[i])
 	}
-	out, err := jinja.Render(string(device.Tier)+" drain template", []byte(cmp.Or(d.Templates[device.Tier], drainTemplate)), jinja.Options{Vars: map[string]any{
+	out, err := jinja.Render(string(device.Tier)+" drain template", []byte(cmp.Or(d.Templates[device.Tier], DrainTemplate())), jinja.Options{Vars: map[string]any{
 		"phase": string(p), "prepends": prepends, "overlay": overlay, "exports": exports, "lags": lags,
 	}})
 	if err != nil {
