@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/go-logr/logr v1.4.3
-	github.com/daytwo/daytwo v0.0.0-20261226084623-c452a1218325
+	github.com/daytwo/daytwo v0.0.0-20261226112125-723af9391889
 	k8s.io/api v0.34.1
 	k8s.io/apimachinery v0.34.1
 	k8s.io/client-go v0.34.1

@@ -3,7 +3,7 @@ module github.com/daytwo/daytwo/maintenance/temporalrun
 go 1.26.0
 
 require (
-	github.com/daytwo/daytwo v0.0.0-20261226084623-c452a1218325
+	github.com/daytwo/daytwo v0.0.0-20261226112125-723af9391889
 	go.temporal.io/api v1.64.6
 	go.temporal.io/sdk v1.53.0
 )
