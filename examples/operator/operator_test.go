@@ -101,7 +101,7 @@ func TestTheOperator(t *testing.T) {
 }
 
 // store puts each status of a simulated upgrade in the API server, and returns the largest object's size.
-func (c cluster) store(name string, clusters int, wording conditions.Wording) (largest int) {
+func (c cluster) store(name string, clusters int, wording conditions.Wording, talmsCRD bool) (largest int) {
 	fleet := fleetfile.File{Policies: []conditions.Policy{{Name: "p", Soak: time.Minute}}}
 	u := conditions.Upgrade{ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: "default"}, Spec: conditions.Spec{
 		ManagedPolicies: []string{"p"}, PreCaching: true, Backup: true, RemediationStrategy: conditions.Strategy{MaxConcurrency: clusters},
@@ -123,7 +123,10 @@ func (c cluster) store(name string, clusters int, wording conditions.Wording) (l
 		if cgu.Status = *d.Status.DeepCopy(); d.Changed {
 			ok(api.Status().Update(ctx, cgu))
 		}
-		if d.Status.Version = cgu.Status.Version; !equality.Semantic.DeepEqual(d.Status, cgu.Status) {
+		if talmsCRD { // It has no place for these.
+			d.Status.Version, d.Status.SelectionDigest = 0, ""
+		}
+		if !equality.Semantic.DeepEqual(d.Status, cgu.Status) {
 			c.Fatalf("the server has changed the status %s", d.Status.Summary())
 		}
 		for _, a := range d.Actions {
@@ -143,7 +146,7 @@ func (c cluster) store(name string, clusters int, wording conditions.Wording) (l
 func TestStatusesAreAccepted(t *testing.T) {
 	c := startCluster(t)
 	c.install("config")
-	t.Log("3,500 clusters take", c.store("large", 3500, conditions.WordingSpec), "bytes")
+	t.Log("3,500 clusters take", c.store("large", 3500, conditions.WordingSpec, false), "bytes")
 
 	talm := filepath.Join(cmp.Or(os.Getenv("DAYTWO_CORPUS"), "../../../shared/corpus"), "conditions/crd.yaml")
 	if os.Getenv("DAYTWO_CORPUS") == "none" {
@@ -153,6 +156,6 @@ func TestStatusesAreAccepted(t *testing.T) {
 	need(t, "the corpus; set DAYTWO_CORPUS to its folder", err)
 	c.kubectl("", "delete", crd)
 	c.install(talm)
-	c.store("ours", 3, conditions.WordingSpec)
-	c.store("theirs", 3, conditions.WordingTALM)
+	c.store("ours", 3, conditions.WordingSpec, true)
+	c.store("theirs", 3, conditions.WordingTALM, true)
 }
