@@ -44,7 +44,25 @@ func TestAgainstNetconfd(t *testing.T) {
 	on := func(do func(session) error) error {
 		d := &Driver{Dial: sshdial.Dialer{ConfigFile: server.Config}.Dial}
 		defer d.Close()
-		return d.on(ctx, leaf, do)
+		// netconfd drops a request that it reads together with the hello, as it can on a
+		// busy machine. So the test begins once a session has answered a first request.
+		for {
+			answered := false
+			err := d.on(ctx, leaf, func(s session) error {
+				probe, cancel := context.WithTimeout(ctx, 5*time.Second)
+				defer cancel()
+				first := s
+				first.ctx = probe
+				if _, err := first.ask(getSoftware); err != nil {
+					return err
+				}
+				answered = true
+				return do(s)
+			})
+			if answered || !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
+				return err
+			}
+		}
 	}
 	nothing := func(session) error { return nil }
 
