@@ -40,11 +40,17 @@ type Snapshot struct {
 	Ports []Port `json:"ports,omitempty" expr:"ports"`
 	// Own counts those of the Ports' packets that the switch itself received and sent,
 	// such as BGP, BFD and LACP. The rest is users' traffic. If it is nil, the run
-	// allows a packet a second for each port that is up and for each peer.
+	// allows a packet a second for each port that is up, each peer and each adjacency.
 	Own *Packets `json:"own,omitempty" expr:"-"`
 
 	Peers []Peer `json:"peers,omitempty" expr:"peers"`
-	LAGs  []LAG  `json:"lags,omitempty" expr:"lags"`
+	// Adjacencies are the neighbours that OSPF and IS-IS hear, so a lost one is absent.
+	Adjacencies []Adjacency `json:"adjacencies,omitempty" expr:"adjacencies"`
+	// BFD lists the sessions that are not shut down on purpose. One that a protocol
+	// created vanishes with that protocol's neighbour.
+	BFD []BFDSession `json:"bfd,omitempty" expr:"bfd"`
+
+	LAGs []LAG `json:"lags,omitempty" expr:"lags"`
 	// Segments are the hosts' Ethernet segments that are configured here.
 	Segments []Attachment `json:"segments,omitempty" expr:"segments"`
 	// SingleHomed names the ports that are up and whose hosts have no other switch.
@@ -70,6 +76,10 @@ type Snapshot struct {
 	Load   []Load   `json:"load,omitempty" expr:"load"`
 	// Drops counts packets that the forwarding engine lost to faults, not to policy.
 	Drops int64 `json:"drops,omitempty" expr:"drops"`
+
+	// Facts are the driver's own, which checks name as in after.facts.fans_ok. Set them
+	// with [Snapshot.SetBool], [Snapshot.SetNumber], [Snapshot.SetText] and [Snapshot.SetUnread].
+	Facts Facts `json:"facts,omitempty" expr:"facts"`
 
 	// Unread gives the reason for each fact that was not read. No check that needs
 	// such a fact passes. See also [NeverRead].
@@ -146,6 +156,28 @@ type Family struct {
 	Prefixes int    `json:"prefixes,omitempty" expr:"prefixes"` // received
 }
 
+// An Adjacency is a neighbour in an interior routing protocol. Protocol, Neighbor and Port
+// together identify it across reboots.
+//
+// An interface that looks for neighbours and has none is listed once, with no Neighbor and not Up.
+type Adjacency struct {
+	Protocol string `json:"protocol" expr:"protocol"` // "ospf", "ospf6" or "isis"
+	// Neighbor is a router ID, a system ID or a host name.
+	Neighbor string `json:"neighbor,omitempty" expr:"neighbor"`
+	Port     string `json:"port,omitempty" expr:"port"`
+	// Up is set once the adjacency has reached the state in which it is meant to stay.
+	Up bool `json:"up,omitempty" expr:"up"`
+}
+
+// A BFDSession watches the path to one neighbour.
+type BFDSession struct {
+	Peer string `json:"peer" expr:"peer"` // its address
+	// Port is empty for a session of several hops, or if the driver cannot tell.
+	Port  string `json:"port,omitempty" expr:"port"`
+	Up    bool   `json:"up,omitempty" expr:"up"`
+	Flaps int64  `json:"flaps,omitempty" expr:"flaps"` // times that it has gone down
+}
+
 // A LAG is a link aggregate that runs LACP.
 type LAG struct {
 	Name    string `json:"name" expr:"name"`
@@ -180,6 +212,8 @@ const (
 	FactInstall      Fact = "install"
 	FactPorts        Fact = "ports"
 	FactPeers        Fact = "peers"
+	FactAdjacencies  Fact = "adjacencies"
+	FactBFD          Fact = "bfd"
 	FactLAGs         Fact = "lags"
 	FactSegments     Fact = "segments"
 	FactSingleHomed  Fact = "single_homed"
