@@ -46,6 +46,9 @@ type Options struct {
 	Overlay bool
 	// BadImage, if set, is what is wrong with every version that a switch is upgraded to.
 	BadImage BadImage
+	// UserModeLinux runs the lab in a guest kernel that has bonds, VRFs and VLANs, whatever
+	// this machine's has. It is far slower, and needs the packages user-mode-linux and kmod.
+	UserModeLinux bool
 }
 
 func (o Options) validate(f maintenance.Fabric) error {
@@ -69,6 +72,7 @@ type Lab struct {
 	// The files of a login. They exist while the lab does, for this user's processes.
 	IdentityFile, KnownHostsFile string
 
+	guest    *guest // if set, the lab runs there, and only options is set below
 	options  Options
 	rootless bool
 	first    *exec.Cmd // process 1 of the lab, whose end is the end of all
@@ -98,12 +102,15 @@ func Start(ctx context.Context, f maintenance.Fabric, o Options) (*Lab, error) {
 			return nil, fmt.Errorf("%w: %s is missing; install the packages frr, openssh-server, iproute2 and nftables", ErrUnavailable, program)
 		}
 	}
+	if o.UserModeLinux && !inGuest {
+		return startInGuest(ctx, f, o)
+	}
 	l := &Lab{Fabric: f, options: o, rootless: os.Geteuid() != 0, nodes: map[string]*node{}}
 	l.ctx, l.cancel = context.WithCancelCause(context.Background())
 	if err := l.isolate(); err != nil {
 		return nil, fmt.Errorf("%w: it needs root or user namespaces: %w", ErrUnavailable, err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, startTimeout(len(places)))
 	defer cancel()
 	if err := l.build(ctx, places); err != nil {
 		return nil, errors.Join(err, l.Close())
@@ -193,6 +200,9 @@ func (l *Lab) shell(ctx context.Context, n *node, script string) (string, error)
 
 // Exec runs a shell script as root on a switch or host, and returns its output.
 func (l *Lab) Exec(ctx context.Context, name, script string) (string, error) {
+	if l.guest != nil {
+		return l.guest.exec(ctx, name, script)
+	}
 	if l.nodes[name] == nil {
 		return "", fmt.Errorf("the lab has no node %q", name)
 	}
@@ -246,6 +256,9 @@ func (l *Lab) build(ctx context.Context, places []*place) error {
 
 // Converged waits until every session is up and every node has a route to every host.
 func (l *Lab) Converged(ctx context.Context) error {
+	if l.guest != nil {
+		return l.guest.converged(ctx)
+	}
 	for _, name := range slices.Sorted(maps.Keys(l.nodes)) {
 		n := l.nodes[name]
 		for {
@@ -275,6 +288,9 @@ func (n *node) convergedScript() string {
 
 // Close ends every process of the lab. It also reports a reboot that went wrong.
 func (l *Lab) Close() error {
+	if l.guest != nil {
+		return l.guest.close()
+	}
 	err := context.Cause(l.ctx)
 	if errors.Is(err, context.Canceled) {
 		return nil

@@ -37,6 +37,9 @@ nft delete table inet off`
 
 // SetPower switches a device off, with no warning to its neighbours, or on again.
 func (l *Lab) SetPower(ctx context.Context, name string, on bool) error {
+	if l.guest != nil {
+		return l.guest.setPower(ctx, name, on)
+	}
 	n := l.nodes[name]
 	if n == nil {
 		return fmt.Errorf("the lab has no node %q", name)

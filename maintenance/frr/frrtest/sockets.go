@@ -21,6 +21,11 @@ const (
 )
 
 func init() {
+	if os.Getenv(agentVariable) != "" && os.Getpid() == 1 {
+		// The guest's kernel stops when its first process does.
+		fmt.Fprintln(os.Stderr, "the agent has ended:", runAgent())
+		os.Exit(1)
+	}
 	if address := os.Getenv(socketsVariable); address != "" {
 		if err := passSockets(address); err != nil {
 			fmt.Fprintln(os.Stderr, err)

@@ -29,6 +29,9 @@ type stream struct {
 // over 64 flows. With an overlay, half go through it, over 64 more. stop ends the traffic
 // and counts; a packet that could not be sent is lost.
 func (l *Lab) StartTraffic(ctx context.Context, perSecond int) (stop func() Count, err error) {
+	if l.guest != nil {
+		return l.guest.startTraffic(ctx, perSecond)
+	}
 	if len(l.hosts) < 2 || perSecond < 1 {
 		return nil, errors.New("traffic needs two segments and a rate above zero")
 	}
@@ -103,7 +106,7 @@ func (s *stream) send(ctx context.Context, perSecond float64) {
 			_, _ = flows[s.sent%len(flows)].WriteTo(packet, to)
 			s.sent++
 		}
-		time.Sleep(2 * time.Millisecond)
+		time.Sleep(max(2*time.Millisecond, time.Duration(float64(time.Second)/perSecond)))
 	}
 }
 
