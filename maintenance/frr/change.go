@@ -14,11 +14,23 @@ import (
 
 // A change is what a drain or an undrain does to a switch.
 type change struct {
-	// running holds lists of lines, each for a vtysh of its own, since a caller's
-	// template may leave configuration mode.
-	running [][]string
+	running []step
 	// file is the saved file as it is to be.
 	file savedFile
+}
+
+// A step is lines for a vtysh of its own, since a caller's template may leave configuration mode.
+type step struct {
+	lines []string
+}
+
+// lines returns the lines of all steps.
+func (c change) lines() []string {
+	var lines []string
+	for _, s := range c.running {
+		lines = append(lines, s.lines...)
+	}
+	return lines
 }
 
 // errChanged means that somebody changed the switch after it was read. Nothing was done.
@@ -77,16 +89,16 @@ func (f savedFile) saveScript() string {
 
 // isEmptyOn reports whether the change would leave r as it is.
 func (c change) isEmptyOn(r router) bool {
-	return len(slices.Concat(c.running...)) == 0 && c.file.text == r.file.text
+	return len(c.lines()) == 0 && c.file.text == r.file.text
 }
 
 // apply makes the change, unless the switch no longer has the fingerprint from before r was read.
 func (s session) apply(c change, r router, fingerprint string) error {
 	var script strings.Builder
 	fmt.Fprintf(&script, guardScript, shell.Quote(path.Dir(r.file.path)), fingerprintScript(r.file.path), shell.Quote(fingerprint), exitChanged)
-	for _, lines := range c.running {
-		if len(lines) > 0 {
-			fmt.Fprintf(&script, configureScript, vtysh(slices.Concat([]string{"configure terminal"}, lines)...))
+	for _, step := range c.running {
+		if len(step.lines) > 0 {
+			fmt.Fprintf(&script, configureScript, vtysh(slices.Concat([]string{"configure terminal"}, step.lines)...))
 		}
 	}
 	if c.file.text != r.file.text {

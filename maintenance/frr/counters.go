@@ -22,7 +22,7 @@ import (
 // countersScript prints sections, between two readings of the clock. Its %s are more sections.
 //
 // vtysh is slow to start, so it is started first. It echoes its command just before it
-// asks bfdd, and the first line of the answer shows that bfdd has counted.
+// asks the daemon, and the first line of the answer shows that the daemon has counted.
 const countersScript = `%s | {
 read -r echoed
 echo @start; date +%%s%%N
@@ -31,11 +31,10 @@ echo @sockets; ss -tinH state established || echo @failed
 echo @kernel; grep -sH -e : -e Msgs /proc/net/dev /proc/net/snmp /proc/net/dev_snmp6/*
 %s
 echo @end; date +%%s%%N
-echo @bfd; printf '%%s\n' "$first"; cat
+echo @daemons; printf '%%s\n' "$echoed" "$first"; cat
 }`
 
 const (
-	bfdScript  = "vtysh -E -d bfdd -c 'show bfd peers counters json' 2>/dev/null"
 	lacpScript = "echo @lacp; ip -j link xstats type bond_slave 2>/dev/null\n"
 	stpScript  = "echo @stp; ip -j link xstats type bridge_slave 2>/dev/null\n"
 	lldpScript = "! command -v lldpcli >/dev/null || { echo @lldp; lldpcli -f keyvalue show statistics 2>/dev/null; }"
@@ -65,7 +64,7 @@ func (s session) readCounters(r router, all links) (counters, error) {
 			return counters{}, err
 		}
 		end := time.Now()
-		reading := parseCounters(c.output, all, end.Sub(start))
+		reading := parseCounters(c.output, all, r.daemonCounters(), end.Sub(start))
 		reading.time = end
 		if attempt == 0 || reading.skew < best.skew {
 			best = reading
@@ -77,10 +76,33 @@ func (s session) readCounters(r router, all links) (counters, error) {
 	return best, nil
 }
 
+// A daemonCounter reads how many packets one of FRR's daemons has received and sent.
+type daemonCounter struct {
+	show    string
+	packets func(answers, inBand) (maintenance.Packets, error)
+}
+
+// daemonCounters has BFD first, which sends the most.
+func (r router) daemonCounters() []daemonCounter {
+	var all []daemonCounter
+	if r.usesBFD() {
+		all = append(all, daemonCounter{show: bfdCounters, packets: bfdPackets})
+	}
+	for _, protocol := range r.igps() {
+		all = append(all, daemonCounter{show: protocol.trafficShow, packets: protocol.packets})
+	}
+	return all
+}
+
 func countersScriptFor(r router, all links) string {
-	bfd := ":"
-	if r.runs("bfdd") && r.usesBFD() {
-		bfd = bfdScript
+	var shows []string
+	for _, counter := range r.daemonCounters() {
+		shows = append(shows, counter.show)
+	}
+	daemons := ":"
+	if len(shows) > 0 {
+		// A notice about vtysh.conf would be taken for the echo.
+		daemons = showScript(shows) + " 2>/dev/null"
 	}
 	more := ""
 	if len(all.lags()) > 0 {
@@ -89,20 +111,11 @@ func countersScriptFor(r router, all links) string {
 	if slices.ContainsFunc(all, link.isBridged) {
 		more += stpScript
 	}
-	return fmt.Sprintf(countersScript, bfd, more+lldpScript)
-}
-
-func (r router) usesBFD() bool {
-	for _, s := range r.running {
-		if slices.Contains(s.Words, "bfd") || slices.Contains(s.Blocks, "bfd") {
-			return true
-		}
-	}
-	return false
+	return fmt.Sprintf(countersScript, daemons, more+lldpScript)
 }
 
 // parseCounters takes roundTrip for the skew where the switch's clock shows no fractions.
-func parseCounters(output string, all links, roundTrip time.Duration) counters {
+func parseCounters(output string, all links, daemons []daemonCounter, roundTrip time.Duration) counters {
 	sections := map[string]string{}
 	for section := range strings.SplitSeq("\n"+output, "\n@") {
 		name, body, _ := strings.Cut(section, "\n")
@@ -121,7 +134,7 @@ func parseCounters(output string, all links, roundTrip time.Duration) counters {
 	c.addSockets(sections["sockets"], inBand)
 	c.addLLDP(sections["lldp"], inBand)
 	c.ownErr = errors.Join(
-		c.addBFD(sections["bfd"], inBand),
+		c.addDaemons(sections["daemons"], daemons, inBand),
 		c.addLinkProtocols(sections["lacp"], inBand),
 		c.addLinkProtocols(sections["stp"], inBand),
 	)
@@ -237,34 +250,15 @@ func socketAddress(text string) netip.Addr {
 	return address.Unmap()
 }
 
-func (c *counters) addBFD(text string, b inBand) error {
-	if text == "" {
-		return nil
-	}
-	var sessions []struct {
-		Peer       string `json:"peer"`
-		Local      string `json:"local"`
-		Interface  string `json:"interface"`
-		ControlIn  int64  `json:"control-packet-input"`
-		ControlOut int64  `json:"control-packet-output"`
-		EchoIn     int64  `json:"echo-packet-input"`
-		EchoOut    int64  `json:"echo-packet-output"`
-	}
-	if err := json.Unmarshal([]byte(text), &sessions); err != nil {
-		return fmt.Errorf("bfdd answered %q", excerpt(text))
-	}
-	for _, s := range sessions {
-		carried, named := b.interfaces[s.Interface]
-		if !named {
-			local, _ := netip.ParseAddr(s.Local)
-			peer, _ := netip.ParseAddr(s.Peer)
-			carried = b.carries(local, peer)
+func (c *counters) addDaemons(text string, daemons []daemonCounter, b inBand) error {
+	shown := splitAnswers(text)
+	for _, daemon := range daemons {
+		packets, err := daemon.packets(shown, b)
+		if err != nil {
+			return err
 		}
-		// bfdd goes on counting what it sends to a port that has no carrier.
-		if carried && !b.noCarrier[s.Interface] {
-			c.own.In += s.ControlIn + s.EchoIn
-			c.own.Out += s.ControlOut + s.EchoOut
-		}
+		c.own.In += packets.In
+		c.own.Out += packets.Out
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/daytwo/daytwo/maintenance"
@@ -30,7 +31,7 @@ func (r router) drainState() maintenance.DrainState {
 	if !hasDrain(r.running) && !hasDrain(r.saved) {
 		return maintenance.DrainNone
 	}
-	if r.hasAttachments() && len(r.missingInRunning()) == 0 && len(r.missingInSaved(r.saved)) == 0 {
+	if r.hasRouting() && r.missingInRunning().isEmpty() && r.missingInSaved(r.saved).isEmpty() {
 		return maintenance.DrainFull
 	}
 	return maintenance.DrainPartial
@@ -102,7 +103,8 @@ func (d *Driver) planDrain(s session, r router) (change, error) {
 		return change{}, err
 	}
 
-	lines, err := d.drainLines(s.device, r.missingInRunning())
+	missing := r.missingInRunning()
+	outbound, err := d.drainLines(s.device, missing)
 	if err != nil {
 		return change{}, err
 	}
@@ -110,8 +112,13 @@ func (d *Driver) planDrain(s session, r router) (change, error) {
 	if err != nil {
 		return change{}, err
 	}
-	// The record comes first, so that a drain which stops halfway names its run.
-	return change{running: [][]string{wanted.lines(), lines}, file: file}, nil
+	// The record comes first, so that a drain which stops halfway names its run and can be undone.
+	recording := slices.Concat(wanted.lines(), recordEdits(r.running, missing.edits))
+	c := change{running: []step{{lines: recording}, {lines: outbound}}, file: file}
+	for _, u := range units {
+		c.running = append(c.running, u.drainStep(missing.edits))
+	}
+	return c, nil
 }
 
 func names(c frrconf.Config, run string) bool {
@@ -125,11 +132,15 @@ func (d *Driver) drainedFile(s session, r router, wanted record) (savedFile, err
 	if err != nil {
 		return savedFile{}, err
 	}
-	lines, err := d.drainLines(s.device, r.missingInSaved(r.load(undrained)))
+	missing := r.missingInSaved(r.load(undrained))
+	outbound, err := d.drainLines(s.device, missing)
 	if err != nil {
 		return savedFile{}, err
 	}
-	lines = append(wanted.lines(), statementsOnly(lines)...)
+	lines := slices.Concat(wanted.lines(), recordEdits(nil, missing.edits), statementsOnly(outbound))
+	for _, e := range missing.edits {
+		lines = append(lines, inBlocks(e.drained.Blocks, e.drained.Command())...)
+	}
 	file, first := undrained.withSection(lines)
 	if err := s.refuseUnloadable(file, first, first+len(lines)); err != nil {
 		return savedFile{}, err
@@ -164,9 +175,14 @@ func (d *Driver) planUndrain(s session, r router) (change, error) {
 	if err != nil {
 		return change{}, err
 	}
-	c := change{running: [][]string{lines}}
+	var c change
+	edits := editsInEffect(r.running)
+	for _, u := range slices.Backward(units) {
+		c.running = append(c.running, u.undrainStep(edits))
+	}
+	c.running = append(c.running, step{lines: lines})
 	if r.running.Has("route-map", recordMap) {
-		c.running = append(c.running, []string{"no route-map " + recordMap})
+		c.running = append(c.running, step{lines: []string{"no route-map " + recordMap}})
 	}
 	c.file, err = d.undrainedFile(s.device, r)
 	if err != nil {

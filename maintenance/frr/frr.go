@@ -1,7 +1,7 @@
 // Package frr is the maintenance driver for Linux switches that route with FRRouting.
 //
-// It drains by prepending the switch's own AS number to all that it advertises, so
-// it assumes nothing of the neighbours. The login needs a POSIX shell, vtysh, iproute2,
+// It reads the switch's configuration, and drains each protocol that it finds there: BGP,
+// OSPF, OSPFv3 and IS-IS. It changes nothing on the neighbours. The login needs a POSIX shell, vtysh, iproute2,
 // flock, and the right to read and write the saved configuration; Device.Sudo runs them as root.
 package frr
 

@@ -58,7 +58,7 @@ func parseLinks(c command) (links, error) {
 	return all, nil
 }
 
-// markManagement marks the management interfaces. One that BGP routes through carries
+// markManagement marks the management interfaces. One that a learnt route goes through carries
 // users' traffic, whatever its name.
 func (all links) markManagement(d maintenance.Device, routed []string) {
 	names := strings.Fields(cmp.Or(d.Settings[setManagement], "eth0 mgmt0"))

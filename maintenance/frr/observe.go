@@ -61,22 +61,24 @@ func (o *observation) read(s session) error {
 	cores := command{script: coresScript}
 	install := command{script: readInstallScript(s.device)}
 	routes := command{script: routesScript}
-	interfaces := command{script: linksScript}
 	bridges := command{script: bridgeScript}
 	forwarding := command{script: forwardingScript}
-	if err := s.run(append(query.commands(), &version, &boot, &cores, &install, &routes, &interfaces, &bridges, &forwarding)...); err != nil {
+	if err := s.run(append(query.commands(), &version, &boot, &cores, &install, &routes, &bridges, &forwarding)...); err != nil {
 		return err
 	}
 	o.noteSystem(version, boot, cores)
 	o.noteInstall(install)
 	o.noteBridges(bridges)
-	all, linksErr := o.noteLinks(s.device, interfaces, routes)
+	all, linksErr := o.noteLinks(s.device, query.interfaces, routes)
 
 	r, err := query.parse()
 	if err != nil {
 		o.Starting = err.Error()
 		o.check(err, maintenance.FactDrain, maintenance.FactPeers, maintenance.FactConfig, maintenance.FactUnsaved,
+			maintenance.FactAdjacencies, maintenance.FactBFD,
 			maintenance.FactEVPNRoutes, maintenance.FactPIMNeighbors, maintenance.FactSegments, maintenance.FactSingleHomed)
+		o.SetUnread(factDaemons, err.Error())
+		o.SetUnread(factFRRVersion, err.Error())
 	} else if err := o.readRouter(s, r, all); err != nil {
 		return err
 	}
@@ -147,6 +149,7 @@ func (o *observation) readRouter(s session, r router, all links) error {
 	o.Starting = r.starting()
 	o.Peers = r.peers(all)
 	o.Config = r.config
+	o.noteOwnFacts(r)
 	if o.check(r.fileErr, maintenance.FactDrain, maintenance.FactUnsaved) {
 		o.noteSaved(r)
 	}
@@ -155,7 +158,12 @@ func (o *observation) readRouter(s session, r router, all links) error {
 	if err := s.run(query.commands()...); err != nil {
 		return err
 	}
+	neighbors := splitAnswers(query.neighbors.output)
 	var err error
+	o.Adjacencies, err = r.adjacencies(neighbors)
+	o.check(err, maintenance.FactAdjacencies)
+	o.BFD, err = r.bfdSessions(neighbors)
+	o.check(err, maintenance.FactBFD)
 	o.EVPNRoutes, err = query.evpnRoutes()
 	o.check(err, maintenance.FactEVPNRoutes)
 	o.PIMNeighbors, err = query.pimNeighbors()
@@ -165,6 +173,21 @@ func (o *observation) readRouter(s session, r router, all links) error {
 		o.SingleHomed = all.singleHomed(o.Segments)
 	}
 	return nil
+}
+
+// The driver's own facts, which a health check names as in "after.facts.daemons".
+const (
+	factDaemons    = "daemons"
+	factFRRVersion = "frr_version"
+)
+
+func (o *observation) noteOwnFacts(r router) {
+	o.SetText(factDaemons, strings.Join(r.daemons, " "))
+	if s, found := r.running.Find("frr", "version", "*"); found {
+		o.SetText(factFRRVersion, s.Words[2])
+	} else {
+		o.SetUnread(factFRRVersion, "the running configuration names no version")
+	}
 }
 
 func (o *observation) noteSaved(r router) {

@@ -87,13 +87,15 @@ lldp.swp3.tx.tx=2000000
 lldp.swp3.rx.rx=1000000
 @end
 1004000000
-@bfd
+@daemons
+leaf1# show bfd peers counters json
 [{"peer":"10.0.0.1","interface":"swp3","control-packet-input":10000000,"control-packet-output":20000000},
 {"peer":"10.0.0.1","interface":"swp4","control-packet-output":9},
 {"peer":"192.0.2.7","local":"192.0.2.1","control-packet-input":9}]`
 
 func TestOwnPacketsAreThoseThatCrossThePorts(t *testing.T) {
-	got := parseCounters(chipCounters, exampleLinks(), time.Second)
+	daemons := []daemonCounter{{show: bfdCounters, packets: bfdPackets}}
+	got := parseCounters(chipCounters, exampleLinks(), daemons, time.Second)
 	if got.ownErr != nil {
 		t.Fatal(got.ownErr)
 	}
@@ -103,10 +105,10 @@ func TestOwnPacketsAreThoseThatCrossThePorts(t *testing.T) {
 
 	t.Run("a clock with no fractions", func(t *testing.T) {
 		coarse := strings.NewReplacer("\n1000000000", "\n1", "\n1004000000", "\n2").Replace(chipCounters)
-		expectEqual(t, time.Second, parseCounters(coarse, exampleLinks(), time.Second).skew)
+		expectEqual(t, time.Second, parseCounters(coarse, exampleLinks(), daemons, time.Second).skew)
 	})
 	t.Run("a source that fails", func(t *testing.T) {
-		if parseCounters("@sockets\nss: not found\n@failed\n", exampleLinks(), time.Second).ownErr == nil {
+		if parseCounters("@sockets\nss: not found\n@failed\n", exampleLinks(), nil, time.Second).ownErr == nil {
 			t.Error("the count passes for known")
 		}
 	})

@@ -72,7 +72,7 @@ func upgradeCommands(device maintenance.Device) []string {
 
 // describe returns the lines for vtysh, and says what happens to the saved file.
 func (c change) describe(r router) []string {
-	lines := slices.Concat(c.running...)
+	lines := c.lines()
 	section := c.file.section().body
 	switch {
 	case c.file.text == r.file.text:
@@ -89,7 +89,7 @@ func (c change) describe(r router) []string {
 
 // after returns the router's configurations as a drain would leave them.
 func (r router) after(drain change) router {
-	added := frrconf.Parse(strings.Join(slices.Concat(drain.running...), "\n"))
+	added := frrconf.Parse(strings.Join(drain.lines(), "\n"))
 	r.running = slices.Concat(r.running, added.Without(r.running))
 	r.saved = r.load(drain.file)
 	r.file = drain.file

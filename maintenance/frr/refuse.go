@@ -31,20 +31,18 @@ func systemScriptFor(etc, file string) string {
 func (s session) refuseDrain(r router) error {
 	file := configPath(s.device)
 	system := command{script: systemScriptFor("/etc", file)}
-	interfaces := command{script: linksScript}
-	if err := s.run(&system, &interfaces); err != nil {
+	if err := s.run(&system); err != nil {
 		return err
 	}
 	if obstacle := r.savingObstacle(file, strings.Fields(system.output)); obstacle != "" {
 		return fmt.Errorf("%w: the drain would not outlast a reboot: %s", maintenance.ErrRefused, obstacle)
 	}
 
-	all, err := parseLinks(interfaces)
-	if err != nil {
-		return fmt.Errorf("%w: %w", maintenance.ErrFailed, err)
+	if r.linksErr != nil {
+		return fmt.Errorf("%w: %w", maintenance.ErrFailed, r.linksErr)
 	}
-	if obstacle := r.prependObstacle(all); obstacle != "" {
-		return fmt.Errorf("%w: AS-path prepending cannot drain %s", maintenance.ErrRefused, obstacle)
+	if obstacle := r.drainObstacle(); obstacle != "" {
+		return fmt.Errorf("%w: the driver cannot drain %s", maintenance.ErrRefused, obstacle)
 	}
 	return nil
 }
@@ -69,8 +67,15 @@ func (r router) savingObstacle(file string, found []string) string {
 		return fmt.Sprintf("the login may not write %s; set sudo", file)
 	case !has("flock"):
 		return "saving it needs the program flock, from util-linux"
-	case r.running.Has("router", "bgp") && !r.saved.Has("router", "bgp"):
-		return fmt.Sprintf("%s does not configure BGP; save the configuration, or change the setting %s", file, setConfigFile)
+	}
+	for _, protocol := range drainedProtocols {
+		switch {
+		case !r.running.Has("router", protocol) || r.saved.Has("router", protocol):
+		case perDaemon && protocol != "bgp":
+			return fmt.Sprintf("%sd has a file of its own; use FRR's integrated configuration", protocol)
+		default:
+			return fmt.Sprintf("%s has no \"router %s\"; save the configuration, or change the setting %s", file, protocol, setConfigFile)
+		}
 	}
 	return ""
 }

@@ -21,6 +21,10 @@ type router struct {
 	running   frrconf.Config
 	neighbors []neighbor
 
+	// links are the kernel's interfaces, unless linksErr says why they were not read.
+	links    links
+	linksErr error
+
 	file savedFile
 	// fileErr is why the saved file was not read. The fields below are then empty.
 	fileErr error
@@ -36,8 +40,8 @@ type router struct {
 
 // A routerQuery is the commands that read a router.
 type routerQuery struct {
-	path                 string
-	loading, shown, file command
+	path                             string
+	loading, shown, file, interfaces command
 }
 
 func newRouterQuery(d maintenance.Device) *routerQuery {
@@ -49,12 +53,13 @@ func newRouterQuery(d maintenance.Device) *routerQuery {
 		// The last command fails if bgpd does not run, and then the first says so.
 		shown: command{script: vtysh("show daemons", "show running-config", "show bgp vrf all neighbors json")},
 		// The transport drops carriage returns, so the file travels encoded.
-		file: command{script: "base64 <" + shell.Quote(path)},
+		file:       command{script: "base64 <" + shell.Quote(path)},
+		interfaces: command{script: linksScript},
 	}
 }
 
 func (q *routerQuery) commands() []*command {
-	return []*command{&q.loading, &q.shown, &q.file}
+	return []*command{&q.loading, &q.shown, &q.file, &q.interfaces}
 }
 
 // parse fails if the running configuration is unknown, or only partly loaded.
@@ -62,6 +67,7 @@ func (q *routerQuery) parse() (router, error) {
 	var r router
 	r.file, r.fileErr = q.savedFile()
 	r.saved = frrconf.Parse(r.file.text)
+	r.links, r.linksErr = parseLinks(q.interfaces)
 
 	before, rest, started := strings.Cut(q.shown.output+"\n", "Current configuration:\n")
 	if !started {
@@ -176,13 +182,22 @@ func (r router) runs(daemon string) bool {
 
 // starting says what has yet to come up, or is "".
 func (r router) starting() string {
-	switch {
-	case !r.saved.Has("router", "bgp") || r.running.Has("router", "bgp"):
-		return ""
-	case r.runs("bgpd"):
-		return "bgpd has not loaded its configuration"
+	for _, protocol := range drainedProtocols {
+		daemon := protocol + "d"
+		switch {
+		case !r.saved.Has("router", protocol) || r.running.Has("router", protocol):
+		case r.runs(daemon):
+			return daemon + " has not loaded its configuration"
+		case protocol == "bgp" || !r.runsAnyProtocol():
+			// Beside another protocol, the file may hold an IGP whose daemon is turned off.
+			return daemon + " is not running"
+		}
 	}
-	return "bgpd is not running"
+	return ""
+}
+
+func (r router) runsAnyProtocol() bool {
+	return slices.ContainsFunc(drainedProtocols, func(protocol string) bool { return r.running.Has("router", protocol) })
 }
 
 // compare sets r.config and r.unsaved, from both configurations as they would be without a drain.

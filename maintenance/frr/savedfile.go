@@ -109,8 +109,11 @@ func (f savedFile) withoutDrain(undo frrconf.Config) savedFile {
 
 	lines := frrconf.Outline(f.text)
 	original := frrconf.Load(slices.DeleteFunc(slices.Clone(lines), attachesDrainMap))
+	edits := byMeaning(recordedEdits(original))
+	written := writtenStatements(lines)
 	removed := make([]bool, len(lines))
 	for i, line := range lines {
+		e, edited := edits.find(line.Statement)
 		switch {
 		case strings.HasPrefix(line.Text, sectionStart), strings.HasPrefix(line.Text, sectionEnd):
 			removed[i] = true
@@ -121,6 +124,9 @@ func (f savedFile) withoutDrain(undo frrconf.Config) savedFile {
 			removed[i] = !line.Is("end")
 		case attachesDrainMap(line):
 			lines[i].Text = restoredLine(line, original)
+			removed[i] = lines[i].Text == ""
+		case edited:
+			lines[i].Text = uneditedLine(line, e, written)
 			removed[i] = lines[i].Text == ""
 		case !line.Opens && !line.Closes:
 			removed[i] = slices.ContainsFunc(undo, func(no frrconf.Statement) bool { return no.Undoes(line.Statement) })
@@ -161,6 +167,23 @@ func restoredLine(line frrconf.Line, original frrconf.Config) string {
 		}
 	}
 	return strings.Replace(line.Text, a.routeMap, displaced, 1)
+}
+
+// writtenStatements indexes every line of a file, also one that a later line overrides.
+func writtenStatements(lines []frrconf.Line) frrconf.Index {
+	var statements frrconf.Config
+	for _, line := range lines {
+		statements = append(statements, line.Statement)
+	}
+	return statements.Index()
+}
+
+// uneditedLine returns the line that an edit displaced. It is "" if there was none, or if the file still has it.
+func uneditedLine(line frrconf.Line, e edit, written frrconf.Index) string {
+	if e.original == nil || written.Has(frrconf.Statement{Blocks: line.Blocks, Words: e.original}) {
+		return ""
+	}
+	return strings.Replace(line.Text, strings.TrimSpace(line.Text), e.undo(), 1)
 }
 
 // removeEmptiedFamilies marks the address families that held nothing but the drain.

@@ -140,7 +140,11 @@ func excerpt(output string) string {
 
 // vtysh returns a script that runs the lines in one vtysh.
 func vtysh(lines ...string) string {
-	script := "vtysh"
+	return vtyshWith("", lines...)
+}
+
+func vtyshWith(options string, lines ...string) string {
+	script := strings.TrimSpace("vtysh " + options)
 	for _, line := range lines {
 		script += " -c " + shell.Quote(strings.TrimSpace(line))
 	}

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// routesScript prints the number of BGP routes in the kernel, and the ports that they use.
-	routesScript = `r=$(ip -o -4 route show table all proto bgp && ip -o -6 route show table all proto bgp) &&
-printf '%s\n' "$r" | awk 'NF {n++; for (i = 1; i < NF; i++) if ($i == "dev") used[$(i+1)]} END {print n+0; for (p in used) print p}'`
+	// routesScript prints the number of learnt routes in the kernel, and the ports that they use.
+	routesScript = `r=$(ip -o -4 route show table all && ip -o -6 route show table all) &&
+printf '%s\n' "$r" | awk '/ proto (bgp|isis|ospf|18[678]) / {n++; for (i = 1; i < NF; i++) if ($i == "dev") used[$(i+1)]} END {print n+0; for (p in used) print p}'`
 
 	// bridgeScript prints the number of MAC addresses that the bridges have learnt, and the
 	// tunnel ends that the kernel sends to.
@@ -51,7 +51,7 @@ func remoteVTEPs(destinations []string) []string {
 // A protocolQuery asks FRR about the protocols that only some switches run. A command
 // has no script where the configuration shows that there is nothing to read.
 type protocolQuery struct {
-	evpn, segments, pim command
+	evpn, segments, pim, neighbors command
 }
 
 func newProtocolQuery(r router) *protocolQuery {
@@ -66,11 +66,22 @@ func newProtocolQuery(r router) *protocolQuery {
 			q.pim.script = vtysh("show ip pim vrf all neighbor json")
 		}
 	}
+
+	var shows []string
+	for _, protocol := range r.igps() {
+		shows = append(shows, protocol.shows...)
+	}
+	if r.usesBFD() {
+		shows = append(shows, bfdPeers, bfdCounters)
+	}
+	if len(shows) > 0 {
+		q.neighbors.script = showScript(shows)
+	}
 	return q
 }
 
 func (q *protocolQuery) commands() []*command {
-	return slices.DeleteFunc([]*command{&q.evpn, &q.segments, &q.pim}, func(c *command) bool { return c.script == "" })
+	return slices.DeleteFunc([]*command{&q.evpn, &q.segments, &q.pim, &q.neighbors}, func(c *command) bool { return c.script == "" })
 }
 
 // decode leaves the value empty for a command that was not needed.

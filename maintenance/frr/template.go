@@ -10,10 +10,10 @@ import (
 	"github.com/daytwo/daytwo/maintenance"
 )
 
-// DrainTemplate returns the Jinja template of the drain, as lines for vtysh. It sees:
+// DrainTemplate returns the Jinja template of eBGP's drain, as lines for vtysh. It sees:
 //
 //	device     name and tier
-//	maps       the route-maps to define: name, asn, and call, the filter to keep or ""
+//	maps       the route-maps to define: name; asn, the number to prepend; and call, the filter to keep or ""
 //	neighbors  where to attach them: router, family, name, map, and original, which is
 //	           the neighbour's own outbound map or ""
 //
@@ -50,21 +50,85 @@ exit
 no route-map {{ m.name }}
 {% endfor %}`
 
-// drainLines returns the lines that define the attachments' maps and attach them.
-func (d *Driver) drainLines(device maintenance.Device, attachments []attachment) ([]string, error) {
-	return render("drain template", cmp.Or(d.DrainTemplate, drainTemplate), device, attachments, nil)
+// drainLines returns the lines that define the plan's maps, and attach the outbound ones.
+func (d *Driver) drainLines(device maintenance.Device, plan drainPlan) ([]string, error) {
+	var names []string
+	for _, e := range plan.edits {
+		if e.routeMap() != "" {
+			names = append(names, e.routeMap())
+		}
+	}
+	prepending, others := sortByAction(plan.attachments, names)
+	lines, err := prepending.render("drain template", cmp.Or(d.DrainTemplate, drainTemplate), device)
+	if err != nil {
+		return nil, err
+	}
+
+	// A caller's template may leave configuration mode, so it comes last.
+	var own []string
+	for _, m := range others.maps {
+		own = append(own, m.definition()...)
+	}
+	for _, a := range others.attachments {
+		e := a.edit()
+		own = append(own, inBlocks(e.drained.Blocks, e.drained.Command())...)
+	}
+	return append(own, lines...), nil
 }
 
 // undrainLines returns the lines that undo the attachments, and delete their maps and the other ones.
 func (d *Driver) undrainLines(device maintenance.Device, attachments []attachment, otherMaps []string) ([]string, error) {
-	return render("undrain template", cmp.Or(d.UndrainTemplate, undrainTemplate), device, attachments, otherMaps)
+	prepending, others := sortByAction(attachments, otherMaps)
+	lines, err := prepending.render("undrain template", cmp.Or(d.UndrainTemplate, undrainTemplate), device)
+	if err != nil {
+		return nil, err
+	}
+
+	var own []string
+	for _, a := range others.attachments {
+		e := a.edit()
+		own = append(own, inBlocks(e.drained.Blocks, e.undo())...)
+	}
+	for _, m := range others.maps {
+		own = append(own, "no route-map "+m.name())
+	}
+	return append(own, lines...), nil
 }
 
-func render(name, template string, device maintenance.Device, attachments []attachment, otherMaps []string) ([]string, error) {
-	mapNames := slices.Clone(otherMaps)
-	neighbors := []any{}
+// A mapSet is some of a drain's maps, and where they are attached.
+type mapSet struct {
+	maps        []drainMap
+	attachments []attachment
+}
+
+// sortByAction parts what the templates are for from the rest.
+func sortByAction(attachments []attachment, otherMaps []string) (prepending, others mapSet) {
+	names := slices.Clone(otherMaps)
 	for _, a := range attachments {
-		mapNames = append(mapNames, a.routeMap)
+		names = append(names, a.routeMap)
+		if parseDrainMap(a.routeMap).prepends() {
+			prepending.attachments = append(prepending.attachments, a)
+		} else {
+			others.attachments = append(others.attachments, a)
+		}
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if m := parseDrainMap(name); m.prepends() {
+			prepending.maps = append(prepending.maps, m)
+		} else {
+			others.maps = append(others.maps, m)
+		}
+	}
+	return prepending, others
+}
+
+func (set mapSet) render(name, template string, device maintenance.Device) ([]string, error) {
+	if len(set.maps) == 0 {
+		return nil, nil
+	}
+	neighbors := []any{}
+	for _, a := range set.attachments {
 		neighbors = append(neighbors, map[string]any{
 			"router":   a.router,
 			"family":   a.family,
@@ -73,15 +137,9 @@ func render(name, template string, device maintenance.Device, attachments []atta
 			"original": parseDrainMap(a.routeMap).displaced(),
 		})
 	}
-	if len(mapNames) == 0 {
-		return nil, nil
-	}
-
-	slices.Sort(mapNames)
 	routeMaps := []any{}
-	for _, mapName := range slices.Compact(mapNames) {
-		m := parseDrainMap(mapName)
-		routeMaps = append(routeMaps, map[string]any{"name": mapName, "asn": m.asn, "call": m.call})
+	for _, m := range set.maps {
+		routeMaps = append(routeMaps, map[string]any{"name": m.name(), "asn": m.action, "call": m.call})
 	}
 	out, err := jinja.Render(name, []byte(template), jinja.Options{Vars: map[string]any{
 		"maps":      routeMaps,

@@ -1,6 +1,7 @@
 package frrconf
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -15,16 +16,24 @@ type Session struct {
 	Inherited bool
 	// Silenced is set if nothing is sent for want of an outbound policy.
 	Silenced bool
+	// Internal is set for iBGP.
+	Internal bool
+	// AllowsOwnAS is set if the neighbour has "allowas-in" in any family, which shows that
+	// other routers behind it have this one's AS.
+	AllowsOwnAS bool
 }
 
 // bgp answers questions about the neighbours of a configuration.
 type bgp struct {
-	known     index
+	known     Index
 	declared  map[neighbor]bool
 	groupOf   map[neighbor]string
 	isGroup   map[neighbor]bool
 	listening map[neighbor]bool
 	families  map[string]bool
+	remoteAS  map[neighbor]string
+	localAS   map[neighbor]string
+	allowsAS  map[neighbor]bool
 	// outbound holds each neighbour's outbound filters, by their kind.
 	outbound map[neighborFamily]map[string]string
 }
@@ -38,12 +47,15 @@ type neighborFamily struct {
 
 func (c Config) bgp() bgp {
 	b := bgp{
-		known:     c.index(),
+		known:     c.Index(),
 		declared:  map[neighbor]bool{},
 		groupOf:   map[neighbor]string{},
 		isGroup:   map[neighbor]bool{},
 		listening: map[neighbor]bool{},
 		families:  map[string]bool{"ipv4 unicast": true},
+		remoteAS:  map[neighbor]string{},
+		localAS:   map[neighbor]string{},
+		allowsAS:  map[neighbor]bool{},
 		outbound:  map[neighborFamily]map[string]string{},
 	}
 	for _, s := range c {
@@ -71,8 +83,15 @@ func (b bgp) note(s Statement) {
 	case s.Is("neighbor", "*", "peer-group"):
 		b.declared[n] = true
 		b.isGroup[n] = true
-	case s.Is("neighbor", "*", "remote-as"), s.Is("neighbor", "*", "interface"):
+	case s.Is("neighbor", "*", "remote-as", "*"):
 		b.declared[n] = true
+		b.remoteAS[n] = s.Words[3]
+	case s.Is("neighbor", "*", "interface"):
+		b.declared[n] = true
+	case s.Is("neighbor", "*", "local-as", "*"):
+		b.localAS[n] = s.Words[3]
+	case s.Is("neighbor", "*", "allowas-in"):
+		b.allowsAS[n] = true
 	case s.Is("neighbor", "*", "*", "*", "out") && s.Family() != "":
 		key := neighborFamily{n, s.Family()}
 		if b.outbound[key] == nil {
@@ -96,10 +115,10 @@ func neighborOf(s Statement) (n neighbor, at int) {
 
 // says looks for a flag and for its "no" form.
 func (b bgp) says(blocks []string, command string) (on, given bool) {
-	if b.known.has(Statement{Blocks: blocks, Words: strings.Fields(command)}) {
+	if b.known.Has(Statement{Blocks: blocks, Words: strings.Fields(command)}) {
 		return true, true
 	}
-	return false, b.known.has(Statement{Blocks: blocks, Words: strings.Fields("no " + command)})
+	return false, b.known.Has(Statement{Blocks: blocks, Words: strings.Fields("no " + command)})
 }
 
 func (b bgp) isActive(n neighbor, family string) bool {
@@ -139,7 +158,7 @@ func (b bgp) implies(s Statement) bool {
 	}
 	ofGroup := slices.Clone(s.Words)
 	ofGroup[at] = group
-	return b.known.has(s.with(ofGroup...))
+	return b.known.Has(s.with(ofGroup...))
 }
 
 // Sessions lists the sessions that FRR would have after loading c, in a fixed order.
@@ -166,7 +185,8 @@ func (c Config) Sessions(d Defaults) []Session {
 func (b bgp) session(n neighbor, family string, d Defaults) Session {
 	own := b.outbound[neighborFamily{n, family}]
 	ofGroup := b.outbound[neighborFamily{neighbor{n.instance, b.groupOf[n]}, family}]
-	session := Session{Instance: n.instance, Family: family, Neighbor: n.name, MapOut: own["route-map"]}
+	session := Neighbors{b}.Session(n.instance, family, n.name)
+	session.MapOut = own["route-map"]
 	if session.MapOut == "" && ofGroup["route-map"] != "" {
 		session.MapOut = ofGroup["route-map"]
 		session.Inherited = true
@@ -176,6 +196,50 @@ func (b bgp) session(n neighbor, family string, d Defaults) Session {
 	if !given {
 		required, _ = d.flag(requiresPolicy)
 	}
-	session.Silenced = required && len(own)+len(ofGroup) == 0
+	session.Silenced = required && !session.Internal && len(own)+len(ofGroup) == 0
 	return session
+}
+
+// Neighbors describes the BGP neighbours and peer groups of a configuration.
+type Neighbors struct {
+	bgp bgp
+}
+
+// Neighbors reads c's BGP instances.
+func (c Config) Neighbors() Neighbors {
+	return Neighbors{c.bgp()}
+}
+
+// Session returns a neighbour's or a peer group's session, without its outbound policy.
+func (all Neighbors) Session(instance, family, name string) Session {
+	b := all.bgp
+	n := neighbor{instance, name}
+	group := neighbor{instance, b.groupOf[n]}
+	session := Session{Instance: instance, Family: family, Neighbor: name}
+	session.Internal = b.isInternal(n)
+	session.AllowsOwnAS = b.allowsAS[n] || b.allowsAS[group]
+	if !b.isGroup[n] {
+		return session
+	}
+	// A group may leave these to its members, which are then all internal or all external.
+	for member, itsGroup := range b.groupOf {
+		if member.instance == instance && itsGroup == name {
+			session.Internal = session.Internal || b.isInternal(member)
+			session.AllowsOwnAS = session.AllowsOwnAS || b.allowsAS[member]
+		}
+	}
+	return session
+}
+
+func (b bgp) isInternal(n neighbor) bool {
+	group := neighbor{n.instance, b.groupOf[n]}
+	remote := cmp.Or(b.remoteAS[n], b.remoteAS[group])
+	if remote == "internal" {
+		return true
+	}
+	own := ""
+	if header := strings.Fields(n.instance); len(header) > 2 {
+		own = header[2]
+	}
+	return remote != "" && remote == cmp.Or(b.localAS[n], b.localAS[group], own)
 }

@@ -45,7 +45,7 @@ func Diff(saved, running Config, daemons []string) (added, removed Config) {
 	savedDefaults := DefaultsOf(running, saved)
 	added = slices.DeleteFunc(added, func(s Statement) bool {
 		loadedSo, _ := savedDefaults.setsFlagToDefault(s)
-		if loadedSo && !savedBGP.known.has(opposite(s)) {
+		if loadedSo && !savedBGP.known.Has(opposite(s)) {
 			return true
 		}
 		return s.Is("debug") || isAddedByFRR(s, saved) || savedBGP.implies(s)
@@ -150,14 +150,14 @@ func lacksDaemon(s Statement, daemons []string) bool {
 // dropMisplaced pairs a saved statement with the same one further out in the running
 // configuration. Its block had no "exit", and the outline did not know that it ends one.
 func dropMisplaced(added, removed Config) (stillAdded, stillRemoved Config) {
-	unpaired := added.index()
+	unpaired := added.Index()
 	var paired Config
 	for _, s := range removed {
 		outer := s
-		for len(outer.Blocks) > 0 && !unpaired.has(outer) {
+		for len(outer.Blocks) > 0 && !unpaired.Has(outer) {
 			outer.Blocks = outer.Blocks[:len(outer.Blocks)-1]
 		}
-		if unpaired.has(outer) && !ofFamily.MatchString(s.Command()) && !topLevelOrVRF.MatchString(s.Command()) {
+		if unpaired.Has(outer) && !ofFamily.MatchString(s.Command()) && !topLevelOrVRF.MatchString(s.Command()) {
 			paired = append(paired, outer)
 		} else {
 			stillRemoved = append(stillRemoved, s)

@@ -93,27 +93,62 @@ func (c Config) Find(words ...string) (Statement, bool) {
 
 // Without returns c less the statements that are in other.
 func (c Config) Without(other Config) Config {
-	known := other.index()
+	known := other.Index()
 	var rest Config
 	for _, s := range c {
-		if !known.has(s) {
+		if !known.Has(s) {
 			rest = append(rest, s)
 		}
 	}
 	return rest
 }
 
-// An index finds statements by their meaning.
-type index map[string]bool
-
-func (c Config) index() index {
-	known := make(index, len(c))
+// In returns the statements within an outermost block, such as "router ospf".
+func (c Config) In(block string) Config {
+	var within Config
 	for _, s := range c {
-		known[s.meaning()] = true
+		if len(s.Blocks) > 0 && s.Blocks[0] == block {
+			within = append(within, s)
+		}
+	}
+	return within
+}
+
+// InRouteMap returns the statements within all entries of a route-map.
+func (c Config) InRouteMap(name string) Config {
+	var within Config
+	for _, s := range c {
+		if len(s.Blocks) > 0 && strings.HasPrefix(s.Blocks[0], "route-map "+name+" ") {
+			within = append(within, s)
+		}
+	}
+	return within
+}
+
+// Routers returns the first line of each instance of a protocol, such as "router ospf vrf red".
+func (c Config) Routers(protocol string) []string {
+	var instances []string
+	for _, s := range c {
+		if s.Opens && s.Is("router", protocol) {
+			instances = append(instances, s.Command())
+		}
+	}
+	return instances
+}
+
+// An Index finds statements by their meaning.
+type Index map[string]bool
+
+// Index indexes c's statements.
+func (c Config) Index() Index {
+	known := make(Index, len(c))
+	for _, s := range c {
+		known[s.Meaning()] = true
 	}
 	return known
 }
 
-func (i index) has(s Statement) bool {
-	return i[s.meaning()]
+// Has reports whether a statement that says the same is among them.
+func (i Index) Has(s Statement) bool {
+	return i[s.Meaning()]
 }

@@ -16,7 +16,10 @@ var (
 		`(neighbor \S+ (?:route-map|prefix-list|filter-list|distribute-list)) \S+ (in|out)$` +
 		`|(neighbor \S+ (?:remote-as|description|password|update-source|local-as|weight|maximum-prefix|timers connect|timers delayopen|timers)` +
 		`|description|hostname|frr defaults|bgp router-id|timers bgp|maximum-paths ibgp|maximum-paths|log (?:file|syslog|stdout)` +
-		`|set (?:local-preference|metric|weight|community|as-path prepend|src|origin)|call|key-string) )`)
+		`|set (?:local-preference|metric|weight|community|as-path prepend|src|origin)|call|key-string) ` +
+		`|(neighbor \S+ (?:default-originate|unsuppress-map)|topology \S+` +
+		`|default-information originate(?: ipv[46] level-[12])?` +
+		`|redistribute (?:ipv[46] \S+(?: \d+)? level-[12]|\S+(?: \d+)?))(?: |$))`)
 
 	// listEntry captures a list's name, an entry's number if it has one, and its rule.
 	listEntry = regexp.MustCompile(`^((?:(?:ip|ipv6) prefix-list|(?:mac |ipv6 |bgp as-path )?access-list` +

@@ -268,8 +268,8 @@ func bfdPeerHeader(words []string) string {
 	return header
 }
 
-// meaning is equal for two statements that say the same.
-func (s Statement) meaning() string {
+// Meaning is equal for two statements that say the same.
+func (s Statement) Meaning() string {
 	if anyOrder.MatchString(s.Command()) {
 		s.Words = slices.Sorted(slices.Values(s.Words))
 	}

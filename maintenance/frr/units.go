@@ -1,0 +1,130 @@
+package frr
+
+import (
+	"slices"
+
+	"github.com/daytwo/daytwo/maintenance/frr/internal/frrconf"
+)
+
+// A unit is the drain of one protocol or feature. It only says which statements to change.
+// The driver records those on the switch, applies and saves them, reads them back and undoes them.
+//
+// To add one, write it in a file of its own and list it in units. If one of its statements
+// replaces another, frrconf's singleValued must know that.
+type unit struct {
+	// name is one word. It is stored in the drain's record, so it never changes.
+	name string
+	// edits returns what to change in a configuration that holds no drain. It leaves out
+	// what the operator has set already, so that an undrain does not remove it.
+	edits func(undrained frrconf.Config, kernel links) []edit
+	// obstacle names what the unit cannot drain, or returns "". It may be nil.
+	obstacle func(undrained frrconf.Config, kernel links) string
+	// reset returns a command that a running FRR needs before an edit, and before its
+	// undoing, or "". It may be nil.
+	reset func(edit) string
+}
+
+// units are applied in this order, after BGP's outbound route-maps, and undone in reverse.
+// The underlay comes last, so that it is the first to carry traffic again.
+var units = []unit{
+	reflectorUnit,
+	defaultRouteUnit,
+	unsuppressUnit,
+	externalRouteUnit,
+	ospfUnit,
+	ospf6Unit,
+	isisUnit,
+}
+
+// A drainPlan is what one configuration lacks of a full drain.
+type drainPlan struct {
+	attachments []attachment
+	edits       []edit
+}
+
+func (p drainPlan) isEmpty() bool {
+	return len(p.attachments) == 0 && len(p.edits) == 0
+}
+
+// missingInRunning goes by the sessions as bgpd reports them.
+func (r router) missingInRunning() drainPlan {
+	return r.missing(r.running, r.runningSessions())
+}
+
+// missingInSaved goes by the sessions that a boot from the saved configuration would
+// have. So it leaves out a neighbour that only runs, and covers one that an image has lost.
+func (r router) missingInSaved(saved frrconf.Config) drainPlan {
+	return r.missing(saved, saved.Sessions(frrconf.DefaultsOf(r.running, saved)))
+}
+
+func (r router) missing(c frrconf.Config, sessions []frrconf.Session) drainPlan {
+	plan := drainPlan{attachments: missingAttachments(c, sessions)}
+	present := c.Index()
+	defined := definedMaps(c)
+	undrained := withoutDrain(c)
+	for _, u := range units {
+		for _, e := range u.edits(undrained, r.links) {
+			e.unit = u.name
+			lacksMap := e.routeMap() != "" && !defined[e.routeMap()]
+			if lacksMap || !present.Has(e.drained) {
+				plan.edits = append(plan.edits, e)
+			}
+		}
+	}
+	return plan
+}
+
+// resetOf returns the command that must come before an edit, or "".
+func (u unit) resetOf(e edit) string {
+	if u.reset == nil {
+		return ""
+	}
+	return u.reset(e)
+}
+
+// drainStep returns the lines that make the unit's own among the edits, in a running FRR.
+func (u unit) drainStep(edits []edit) step {
+	var s step
+	for _, e := range edits {
+		if e.unit == u.name {
+			s.lines = append(s.lines, inBlocks(e.drained.Blocks, u.resetOf(e), e.drained.Command())...)
+		}
+	}
+	return s
+}
+
+// undrainStep is the reverse of drainStep.
+func (u unit) undrainStep(edits []edit) step {
+	var s step
+	for _, e := range slices.Backward(edits) {
+		if e.unit == u.name {
+			s.lines = append(s.lines, inBlocks(e.drained.Blocks, u.resetOf(e), e.undo())...)
+		}
+	}
+	return s
+}
+
+// hasDrain reports whether any part of a drain is in c. No edit is made before its record.
+func hasDrain(c frrconf.Config) bool {
+	return slices.ContainsFunc(c, definesDrainMap) || len(drainAttachments(c)) > 0
+}
+
+// withoutDrain returns c with no drain, and with the operator's own statements back in place.
+func withoutDrain(c frrconf.Config) frrconf.Config {
+	edits := byMeaning(recordedEdits(c))
+	var rest frrconf.Config
+	for _, s := range c {
+		if definesDrainMap(s) {
+			continue
+		}
+		if a, ok := attachmentOf(s); ok && isDrainMap(a.routeMap) {
+			s.Words = a.displacedWords()
+		} else if e, edited := edits.find(s); edited {
+			s.Words = e.original
+		}
+		if len(s.Words) > 0 {
+			rest = append(rest, s)
+		}
+	}
+	return rest
+}
