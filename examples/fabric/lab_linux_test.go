@@ -44,7 +44,7 @@ func TestKilledUpgradeLosesNoPacket(t *testing.T) {
 	for _, moment := range []struct{ line, device, until string }{
 		{"leaf1: putting it", "leaf1", "until vtysh -c 'show running-config' | grep -q prepend; do :; done"},
 		{"leaf2: installing", "leaf2", "true"},
-		{"spine1: rebooting", "spine1", "until nft list table inet off; do sleep 0.05; done"},
+		{"spine1: rebooting", "spine1", "until tc qdisc show | grep -q pfifo; do sleep 0.05; done"},
 	} {
 		lines := bufio.NewScanner(testenv.Must(cmd.StderrPipe()))
 		log := ""

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -32,48 +31,18 @@ const (
 // ErrUnavailable means that this machine cannot run the lab. The error says what it lacks.
 var ErrUnavailable = errors.New("the lab cannot run here")
 
-// Options adjust a lab.
-type Options struct {
-	// Config is more FRR configuration, by the name of a switch or segment. Each
-	// node's neighbours are in the peer group FABRIC.
-	Config map[string]string
-	// BootTime is how long a rebooting switch stays dead. Zero means 3 seconds.
-	BootTime time.Duration
-	// Daemons are FRR daemons that every node runs beside zebra and bgpd, such as "bfdd".
-	Daemons []string
-	// Overlay joins the hosts in one VXLAN segment, whose EVPN routes the switches pass
-	// on. Half of the traffic then goes through it.
-	Overlay bool
-	// BadImage, if set, is what is wrong with every version that a switch is upgraded to.
-	BadImage BadImage
-	// UserModeLinux runs the lab in a guest kernel that has bonds, VRFs and VLANs, whatever
-	// this machine's has. It is far slower, and needs the packages user-mode-linux and kmod.
-	UserModeLinux bool
-}
-
-func (o Options) validate(f maintenance.Fabric) error {
-	if o.BadImage == "" {
-		return nil
-	}
-	if !slices.Contains(BadImages(), o.BadImage) {
-		return fmt.Errorf("there is no bad image %q; the kinds are %v", o.BadImage, BadImages())
-	}
-	if len(f.Segments) < 2 || len(f.Links) == 0 {
-		return errors.New("a bad image needs a fabric with links and two segments")
-	}
-	return nil
-}
-
-// A Lab is a running fabric. Each segment is one host of that name, which has a
-// BGP session with each of its switches.
+// A Lab is a running fabric. Each segment of its Fabric is one host of that name, which
+// has a link to each of the segment's switches.
 type Lab struct {
-	// Fabric is the description, completed with addresses, settings and limits.
+	// Fabric is the description, completed with addresses, settings and limits. Where
+	// the design's hosts are single-homed, each of its segments has one switch.
 	Fabric maintenance.Fabric
 	// The files of a login. They exist while the lab does, for this user's processes.
 	IdentityFile, KnownHostsFile string
 
 	guest    *guest // if set, the lab runs there, and only options is set below
 	options  Options
+	design   blueprint
 	rootless bool
 	first    *exec.Cmd // process 1 of the lab, whose end is the end of all
 	lifeline io.Closer
@@ -82,30 +51,26 @@ type Lab struct {
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
 	tasks    sync.WaitGroup
+	probing  sync.Mutex // held while the probe's ports are in use
 }
 
-// Start builds the fabric and returns once BGP has converged. Every device starts
+// Start builds the fabric and returns once it has converged. Every device starts
 // active, on its listed version or else 1.0. Any image can be installed.
 func Start(ctx context.Context, f maintenance.Fabric, o Options) (*Lab, error) {
-	places, err := layOut(f)
+	f, places, err := o.plan(f)
 	if err != nil {
 		return nil, err
 	}
-	if err := o.validate(f); err != nil {
-		return nil, err
-	}
-	if o.BadImage == LostEVPN {
-		o.Overlay = true
-	}
-	for _, program := range []string{"/usr/lib/frr/bgpd", "/usr/bin/vtysh", "/usr/sbin/sshd", "/usr/sbin/nft", "/sbin/ip", "/usr/bin/nsenter"} {
+	design := o.blueprint()
+	for _, program := range []string{"/usr/lib/frr/bgpd", "/usr/bin/vtysh", "/usr/sbin/sshd", "/usr/sbin/nft", "/sbin/ip", "/sbin/tc", "/usr/bin/nsenter"} {
 		if _, err := os.Stat(program); err != nil {
 			return nil, fmt.Errorf("%w: %s is missing; install the packages frr, openssh-server, iproute2 and nftables", ErrUnavailable, program)
 		}
 	}
-	if o.UserModeLinux && !inGuest {
+	if (o.UserModeLinux || design.needsGuest) && !inGuest {
 		return startInGuest(ctx, f, o)
 	}
-	l := &Lab{Fabric: f, options: o, rootless: os.Geteuid() != 0, nodes: map[string]*node{}}
+	l := &Lab{Fabric: f, options: o, design: design, rootless: os.Geteuid() != 0, nodes: map[string]*node{}}
 	l.ctx, l.cancel = context.WithCancelCause(context.Background())
 	if err := l.isolate(); err != nil {
 		return nil, fmt.Errorf("%w: it needs root or user namespaces: %w", ErrUnavailable, err)
@@ -255,35 +220,12 @@ func (l *Lab) build(ctx context.Context, places []*place) error {
 }
 
 // Converged waits until every session is up and every node has a route to every host.
+// Except in the zero Design, it then waits until packets get through and no route changes.
 func (l *Lab) Converged(ctx context.Context) error {
 	if l.guest != nil {
 		return l.guest.converged(ctx)
 	}
-	for _, name := range slices.Sorted(maps.Keys(l.nodes)) {
-		n := l.nodes[name]
-		for {
-			_, err := l.shell(ctx, n, n.convergedScript())
-			if err == nil {
-				break
-			}
-			if ctx.Err() != nil {
-				return fmt.Errorf("BGP on %s has not converged: %w", name, err)
-			}
-			time.Sleep(100 * time.Millisecond)
-		}
-	}
-	return nil
-}
-
-func (n *node) convergedScript() string {
-	script := fmt.Sprintf(`[ "$(vtysh -c 'show bgp ipv4 unicast summary json' | grep -c '"state":"Established"')" -ge %d ]`, len(n.ports))
-	for _, host := range n.lab.hosts {
-		script += "\nip route get " + host.loopback().String()
-		if n.lab.options.Overlay && n.host && host != n {
-			script += fmt.Sprintf("\nbridge fdb show dev vni100 | grep -q 'dst %s '", host.loopback())
-		}
-	}
-	return script
+	return l.converge(ctx)
 }
 
 // Close ends every process of the lab. It also reports a reboot that went wrong.

@@ -19,6 +19,7 @@ type place struct {
 	name, version string
 	index, asn    int
 	host          bool
+	tier          maintenance.Tier // of a switch
 	ports         []port
 }
 
@@ -32,9 +33,42 @@ func (p *place) loopback() netip.Addr {
 	return netip.AddrFrom4([4]byte{10, 255, 0, byte(p.index + 1)})
 }
 
+func (p *place) loopback6() netip.Addr {
+	return netip.AddrFrom16([16]byte{0: 0xfd, 15: byte(p.index + 1)})
+}
+
 // overlayAddress is a host's address inside the overlay.
 func (p *place) overlayAddress() netip.Addr {
 	return netip.AddrFrom4([4]byte{10, 254, 0, byte(p.index + 1)})
+}
+
+func (p *place) isLeaf() bool {
+	return !p.host && p.tier == maintenance.Leaf
+}
+
+// fabricPorts are those that lead to a switch.
+func (p *place) fabricPorts() []port {
+	return slices.DeleteFunc(slices.Clone(p.ports), func(to port) bool { return to.far.host })
+}
+
+// hostPorts are those that lead to a host.
+func (p *place) hostPorts() []port {
+	return slices.DeleteFunc(slices.Clone(p.ports), func(to port) bool { return !to.far.host })
+}
+
+// splitSegments gives each switch of a segment one of its own, such as rack1-leaf2.
+func splitSegments(segments []maintenance.Segment) []maintenance.Segment {
+	var split []maintenance.Segment
+	for _, s := range segments {
+		if len(s.Devices) == 1 {
+			split = append(split, s)
+			continue
+		}
+		for _, device := range s.Devices {
+			split = append(split, maintenance.Segment{Name: s.Name + "-" + device, Devices: []string{device}})
+		}
+	}
+	return split
 }
 
 var (
@@ -44,16 +78,13 @@ var (
 
 // layOut gives each switch an AS, each segment a host, and each cable a /31.
 func layOut(f maintenance.Fabric) ([]*place, error) {
-	if err := f.Validate(); err != nil {
-		return nil, err
-	}
 	if len(f.Devices)+len(f.Segments) > maxNodes {
 		return nil, fmt.Errorf("the lab holds at most %d switches and segments", maxNodes)
 	}
 
 	var places []*place
 	for _, d := range f.Devices {
-		places = append(places, &place{name: d.Name, version: cmp.Or(d.Version, "1.0")})
+		places = append(places, &place{name: d.Name, tier: d.Tier, version: cmp.Or(d.Version, "1.0")})
 	}
 	links := slices.Clone(f.Links)
 	for _, s := range f.Segments {

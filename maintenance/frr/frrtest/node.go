@@ -33,6 +33,7 @@ mount --bind . /run/node
 mount --bind etc /etc/frr
 mount --bind run /run/frr
 for d in /var/tmp /var/log /var/crash /var/lib/frr; do [ ! -d $d ] || mount -t tmpfs tmpfs $d; done
+mkdir -p /var/log/frr
 cat /proc/sys/kernel/random/uuid >boot_id
 mount --bind boot_id /proc/sys/kernel/random/boot_id
 echo $$
@@ -52,7 +53,7 @@ func (n *node) create(ctx context.Context) error {
 		return os.WriteFile(n.lab.path("nodes", n.name, name), []byte(text), 0o644)
 	}
 	return errors.Join(
-		write("etc/frr.conf", n.frrConfig(n.lab.options)),
+		write("etc/frr.conf", n.config()),
 		write("etc/vtysh.conf", "service integrated-vtysh-config\n"),
 		write("version", n.version+"\n"))
 }
@@ -64,44 +65,72 @@ echo 1 >ipv4/ip_forward
 echo 1 >ipv4/fib_multipath_hash_policy
 [ ! -e ipv4/fib_multipath_hash_seed ] || echo %d >ipv4/fib_multipath_hash_seed
 for c in ipv4/conf/*; do echo 0 >$c/rp_filter; echo 1 >$c/ignore_routes_with_linkdown; done
-[ ! -e ipv6 ] || echo 1 >ipv6/conf/all/disable_ipv6
+cd /
 ip link set lo up
-ip address add %s/32 dev lo
 `
 
-const overlayScript = `ip link add br100 type bridge
-ip link add vni100 type vxlan id 100 local %s dstport 4789 nolearning
-ip link set vni100 master br100 up
-ip address add %s/24 dev br100
-ip link set br100 up
+const (
+	noIPv6Script = "[ ! -e /proc/sys/net/ipv6 ] || echo 1 >/proc/sys/net/ipv6/conf/all/disable_ipv6\n"
+	ipv6Script   = `cd /proc/sys/net/ipv6
+echo 1 >fib_multipath_hash_policy
+for c in conf/*; do echo 0 >$c/disable_ipv6; echo 0 >$c/accept_dad; echo 1 >$c/forwarding; echo 1 >$c/ignore_routes_with_linkdown; done
+cd /
 `
+)
 
-const daemonsScript = `for d in zebra bgpd %s; do
+const daemonsScript = `for d in %s; do
 	$d -d -P 0 --limit-fds 1024 --log file:/run/node/$d.log >/run/node/$d.out 2>&1 || { cat /run/node/$d.out; exit 1; }
 done
 `
 
+// config is the node's first frr.conf, or "" if it runs no FRR.
+func (n *node) config() string {
+	config := n.lab.design.config(n.place) + n.lab.options.Config[n.name]
+	if strings.TrimSpace(config) == "" {
+		return ""
+	}
+	return config + "\n"
+}
+
 // startDaemonsScript starts FRR, with no configuration yet.
 func (n *node) startDaemonsScript() string {
+	config := n.config()
+	if config == "" {
+		return ""
+	}
 	var names []string
-	for _, name := range n.lab.options.Daemons {
+	for _, name := range daemonsFor(config, n.lab.options.Daemons) {
 		names = append(names, shell.Quote(name))
 	}
 	return fmt.Sprintf(daemonsScript, strings.Join(names, " "))
 }
 
-func (n *node) start(ctx context.Context) error {
-	script := fmt.Sprintf(sysctlScript, 7919*(n.index+1), n.loopback())
-	script += "hostname " + n.name + " || true\n" // Not every node's name is a valid host name.
+func (n *node) kernelScript() string {
+	script := fmt.Sprintf(sysctlScript, 7919*(n.index+1))
+	if n.lab.design.ipv6 {
+		script += ipv6Script
+	} else {
+		script += noIPv6Script
+	}
+	script += "hostname " + n.name + " 2>/dev/null || true\n" // Not every node's name is a valid host name.
 	for _, p := range n.ports {
-		script += fmt.Sprintf("ip address add %s/31 dev %s\nip link set dev %[2]s up\n", p.own, p.name)
+		script += fmt.Sprintf("ip link set dev %s up\n", p.name)
 	}
-	if n.host && n.lab.options.Overlay {
-		script += fmt.Sprintf(overlayScript, n.loopback(), n.overlayAddress())
+	return script + scriptFor(n.lab.design.kernel, n.place) + noteForwardingScript
+}
+
+func (n *node) start(ctx context.Context) error {
+	if _, err := n.lab.shell(ctx, n, n.kernelScript()); err != nil {
+		return fmt.Errorf("setting up the kernel of %s: %w", n.name, err)
 	}
-	script += n.startDaemonsScript() + "vtysh -b"
-	if _, err := n.lab.shell(ctx, n, script); err != nil {
-		return fmt.Errorf("starting %s: %w", n.name, err)
+	if n.config() == "" {
+		return nil
+	}
+	if _, err := n.lab.shell(ctx, n, n.startDaemonsScript()); err != nil {
+		return fmt.Errorf("starting FRR on %s: %w", n.name, err)
+	}
+	if _, err := n.lab.shell(ctx, n, "vtysh -b"); err != nil {
+		return fmt.Errorf("FRR rejects the configuration of %s: %w", n.name, err)
 	}
 	return nil
 }

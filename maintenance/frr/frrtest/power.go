@@ -9,31 +9,7 @@ import (
 	"fmt"
 	"os"
 	"time"
-
-	"github.com/daytwo/daytwo/internal/shell"
 )
-
-// The drop comes first and the links stay up, so the neighbours get no warning.
-const powerOffScript = `nft -f - <<RULES
-table inet off {
-  chain i { type filter hook input priority 0; policy drop; }
-  chain f { type filter hook forward priority 0; policy drop; }
-  chain o { type filter hook output priority 0; policy drop; }
-}
-RULES
-kill -9 $(cat /run/frr/*.pid) || true
-rm -f /run/frr/*.pid
-ip route flush proto bgp
-ip neigh flush all`
-
-// A switch boots although FRR rejects a line of its configuration.
-const powerOnScript = `cd /run/node
-[ ! -e next ] || mv next version
-cat /proc/sys/kernel/random/uuid >boot_id
-%s
-vtysh -b >boot.log 2>&1 || true
-[ "$(cat version)" = %s ] || { %s; }
-nft delete table inet off`
 
 // SetPower switches a device off, with no warning to its neighbours, or on again.
 func (l *Lab) SetPower(ctx context.Context, name string, on bool) error {
@@ -44,9 +20,9 @@ func (l *Lab) SetPower(ctx context.Context, name string, on bool) error {
 	if n == nil {
 		return fmt.Errorf("the lab has no node %q", name)
 	}
-	script := powerOffScript
+	script := n.powerOffScript()
 	if on {
-		script = fmt.Sprintf(powerOnScript, clearFaultScript+n.startDaemonsScript(), shell.Quote(n.version), n.faultScript())
+		script = n.powerOnScript()
 	} else {
 		n.setOff(true)
 	}

@@ -18,6 +18,7 @@ const (
 	socketsVariable = "DAYTWO_FRRTEST_SOCKETS"
 	flowsPerHost    = 64
 	firstPort       = 20000 // receives; the next ones send
+	firstProbePort  = 21000
 )
 
 func init() {
@@ -36,18 +37,15 @@ func init() {
 }
 
 func passSockets(address string) error {
-	ip, err := netip.ParseAddr(address)
+	first, err := netip.ParseAddrPort(address)
 	if err != nil {
 		return err
 	}
 	var sockets []int
 	for i := range 1 + flowsPerHost {
-		fd, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_DGRAM, 0)
+		fd, err := bindSocket(first.Addr(), int(first.Port())+i)
 		if err != nil {
-			return err
-		}
-		if err := syscall.Bind(fd, &syscall.SockaddrInet4{Addr: ip.As4(), Port: firstPort + i}); err != nil {
-			return err
+			return fmt.Errorf("binding to %s: %w", first.Addr(), err)
 		}
 		sockets = append(sockets, fd)
 	}
@@ -58,8 +56,22 @@ func passSockets(address string) error {
 	return syscall.Sendmsg(3, []byte{0}, syscall.UnixRights(sockets...), nil, 0)
 }
 
+func bindSocket(ip netip.Addr, port int) (int, error) {
+	family := syscall.AF_INET6
+	var address syscall.Sockaddr = &syscall.SockaddrInet6{Addr: ip.As16(), Port: port}
+	if ip.Is4() {
+		family = syscall.AF_INET
+		address = &syscall.SockaddrInet4{Addr: ip.As4(), Port: port}
+	}
+	fd, err := syscall.Socket(family, syscall.SOCK_DGRAM, 0)
+	if err != nil {
+		return 0, err
+	}
+	return fd, syscall.Bind(fd, address)
+}
+
 // openSockets returns a receiving socket on the address, and then one for each flow.
-func (n *node) openSockets(ctx context.Context, address netip.Addr) ([]net.PacketConn, error) {
+func (n *node) openSockets(ctx context.Context, address netip.AddrPort) ([]net.PacketConn, error) {
 	self, err := os.Open("/proc/self/exe")
 	if err != nil {
 		return nil, err

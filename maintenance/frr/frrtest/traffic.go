@@ -21,13 +21,14 @@ type Count struct {
 // A stream is the traffic from one address of a host to the next host.
 type stream struct {
 	sockets        []net.PacketConn // the first receives, and the others send
-	to             netip.Addr
+	from           netip.Addr
+	to             netip.AddrPort
 	sent, received int
 }
 
 // StartTraffic has each host send numbered UDP packets to the next, perSecond of them
-// over 64 flows. With an overlay, half go through it, over 64 more. stop ends the traffic
-// and counts; a packet that could not be sent is lost.
+// shared among its addresses, with 64 flows for each. stop ends the traffic and
+// counts; a packet that could not be sent is lost.
 func (l *Lab) StartTraffic(ctx context.Context, perSecond int) (stop func() Count, err error) {
 	if l.guest != nil {
 		return l.guest.startTraffic(ctx, perSecond)
@@ -35,13 +36,18 @@ func (l *Lab) StartTraffic(ctx context.Context, perSecond int) (stop func() Coun
 	if len(l.hosts) < 2 || perSecond < 1 {
 		return nil, errors.New("traffic needs two segments and a rate above zero")
 	}
-	streams, err := l.openStreams(ctx)
+	streams, err := l.openStreams(ctx, firstPort)
 	if err != nil {
 		closeStreams(streams)
 		return nil, err
 	}
 
 	rate := float64(perSecond*len(l.hosts)) / float64(len(streams))
+	return l.run(streams, rate), nil
+}
+
+// run sends on each stream at that rate, until stop is called or the lab is closed.
+func (l *Lab) run(streams []*stream, rate float64) (stop func() Count) {
 	sending, stopSending := context.WithCancel(l.ctx)
 	var senders, receivers sync.WaitGroup
 	for _, s := range streams {
@@ -63,21 +69,17 @@ func (l *Lab) StartTraffic(ctx context.Context, perSecond int) (stop func() Coun
 	})
 	// Open sockets would keep the hosts' namespaces alive.
 	context.AfterFunc(l.ctx, func() { stop() })
-	return stop, nil
+	return stop
 }
 
 // openStreams returns the streams that it opened, also with an error.
-func (l *Lab) openStreams(ctx context.Context) ([]*stream, error) {
-	networks := []func(*place) netip.Addr{(*place).loopback}
-	if l.options.Overlay {
-		networks = append(networks, (*place).overlayAddress)
-	}
+func (l *Lab) openStreams(ctx context.Context, port uint16) ([]*stream, error) {
 	var streams []*stream
-	for _, addressOf := range networks {
-		for i, host := range l.hosts {
-			next := l.hosts[(i+1)%len(l.hosts)]
-			sockets, err := host.openSockets(ctx, addressOf(host.place))
-			streams = append(streams, &stream{sockets: sockets, to: addressOf(next.place)})
+	for i, host := range l.hosts {
+		next := l.design.traffic(l.hosts[(i+1)%len(l.hosts)].place)
+		for j, from := range l.design.traffic(host.place) {
+			sockets, err := host.openSockets(ctx, netip.AddrPortFrom(from, port))
+			streams = append(streams, &stream{sockets: sockets, from: from, to: netip.AddrPortFrom(next[j], port)})
 			if err != nil {
 				return streams, err
 			}
@@ -95,7 +97,7 @@ func closeStreams(streams []*stream) {
 }
 
 func (s *stream) send(ctx context.Context, perSecond float64) {
-	to := &net.UDPAddr{IP: s.to.AsSlice(), Port: firstPort}
+	to := net.UDPAddrFromAddrPort(s.to)
 	flows := s.sockets[1:]
 	packet := make([]byte, 64)
 	start := time.Now()
