@@ -18,6 +18,8 @@ type containment struct {
 	Kind    frrtest.BadImage `json:"kind"`
 	Reached int              `json:"reached"`
 	Stopped bool             `json:"stopped"`
+	// Reason is why the run stopped.
+	Reason string `json:"reason,omitempty"`
 	// During is the traffic until the run stopped, which it does once the switch is drained again.
 	During frrtest.Count `json:"during"`
 	After  frrtest.Count `json:"after"`
@@ -35,6 +37,9 @@ func (c command) showBadImage(ctx context.Context) error {
 		return result.err()
 	}
 	fmt.Printf("Switches that %s reached: %d\n", result.Kind, result.Reached)
+	if result.Stopped {
+		fmt.Printf("Why the run stopped: %s\n", result.Reason)
+	}
 	fmt.Printf("Packets lost until the second drain: %d of %d\n", result.During.Lost, result.During.Sent)
 	fmt.Printf("Packets lost afterwards: %d of %d\n", result.After.Lost, result.After.Sent)
 	return result.err()
@@ -42,10 +47,14 @@ func (c command) showBadImage(ctx context.Context) error {
 
 func (c command) tryBadImage(ctx context.Context) (containment, error) {
 	result := containment{Kind: c.BadImage}
-	options := frrtest.Options{BadImage: c.BadImage, BootTime: time.Second}
+	options := c.options()
+	options.BootTime = time.Second
 	err := withLab(ctx, options, func(lab *frrtest.Lab) error {
-		// A switch that has lost part of its configuration is waited for until this limit.
-		limits := maintenance.Limits{Health: 8 * time.Second}
+		var limits maintenance.Limits
+		if c.BadImage == frrtest.LostConfig || c.BadImage == frrtest.LostEVPN {
+			// A switch that has lost part of its configuration is waited for until this limit.
+			limits.Health = lab.Fabric.Limits.Health / 3
+		}
 		o, err := c.upgrade(ctx, lab, string(c.BadImage), maintenance.Request{Limits: limits})
 		if err != nil {
 			return err
@@ -56,8 +65,11 @@ func (c command) tryBadImage(ctx context.Context) (containment, error) {
 		if o.runErr != nil && !result.Stopped {
 			return o.runErr
 		}
+		if result.Stopped {
+			result.Reason = o.runErr.Error()
+		}
 
-		stop, err := lab.StartTraffic(ctx, c.Rate)
+		stop, err := lab.StartTraffic(ctx, c.rate())
 		if err != nil {
 			return err
 		}

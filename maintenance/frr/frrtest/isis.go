@@ -23,9 +23,13 @@ func isisBlueprint() blueprint {
 	}
 }
 
-// The interval comes before the NET, or the first LSP stands for the default 30 seconds.
+// isisd applies a run of its own statements in its own order, the NET before the timers, and
+// its first LSP would then stand for the default 30 seconds. The host name ends such a run.
 const isisRouterConfig = `router isis FABRIC
  lsp-gen-interval 1
+exit
+hostname %s
+router isis FABRIC
  spf-interval 1
  is-type level-2-only
  net 49.0001.0000.0000.%04d.00
@@ -44,7 +48,7 @@ exit
 func isisConfig(p *place) string {
 	var c strings.Builder
 	c.WriteString(baseConfig(p))
-	fmt.Fprintf(&c, isisRouterConfig, p.index+1)
+	fmt.Fprintf(&c, isisRouterConfig, p.name, p.index+1)
 	if p.host {
 		c.WriteString(" set-overload-bit\n")
 	}

@@ -39,11 +39,13 @@ const (
  ip ospf network point-to-point
  ip ospf hello-interval 1
  ip ospf dead-interval 10
+ ip ospf retransmit-interval 2
 `
 	ospf6PortConfig = ` ipv6 ospf6 area 0
  ipv6 ospf6 network point-to-point
  ipv6 ospf6 hello-interval 1
  ipv6 ospf6 dead-interval 10
+ ipv6 ospf6 retransmit-interval 2
 `
 	bfdPortConfig = ` ip ospf bfd
  ip ospf bfd profile FABRIC
