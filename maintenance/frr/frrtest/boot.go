@@ -57,8 +57,15 @@ func (n *node) powerOnScript() string {
 	script += scriptFor(n.lab.design.powerOn, n.place)
 	script += n.startDaemonsScript()
 	script += "vtysh -b >/run/node/boot.log 2>&1 || true\n"
-	script += fmt.Sprintf("[ \"$(cat /run/node/version)\" = %s ] || { %s\n}\n", shell.Quote(n.version), n.faultScript())
+	script += fmt.Sprintf("if %s; then\n%s\nfi\n", n.runsBadVersionScript(), n.faultScript())
 	return script + n.queuesScript("qdisc delete dev %s root")
+}
+
+func (n *node) runsBadVersionScript() string {
+	if bad := n.lab.options.BadVersion; bad != "" {
+		return `[ "$(cat /run/node/version)" = ` + shell.Quote(bad) + " ]"
+	}
+	return `[ "$(cat /run/node/version)" != ` + shell.Quote(n.version) + " ]"
 }
 
 // queuesScript runs a command of tc on every port, in one process, so that all change at once.

@@ -32,6 +32,8 @@ type Options struct {
 	Overlay bool
 	// BadImage, if set, is what is wrong with every version that a switch is upgraded to.
 	BadImage BadImage
+	// BadVersion, if set, is the only version that has the BadImage's fault.
+	BadVersion string
 	// UserModeLinux runs the lab in a guest kernel that has bonds, VRFs and VLANs, whatever
 	// this machine's has. It is far slower, and needs the packages user-mode-linux and kmod.
 	// A Design that needs it sets it.
@@ -62,6 +64,9 @@ func (o Options) Validate() error {
 	}
 	if o.Overlay && !o.isPlainEBGP() {
 		return fmt.Errorf("Options.Overlay goes only with the design %s", EBGP)
+	}
+	if o.BadImage == "" && o.BadVersion != "" {
+		return errors.New("Options.BadVersion needs a BadImage")
 	}
 	if o.BadImage == "" {
 		return nil
