@@ -94,9 +94,18 @@ func (index editIndex) find(s frrconf.Statement) (edit, bool) {
 	return e, found
 }
 
-// editsInEffect returns the recorded edits whose statements are in c. Any other was never
-// made, or the operator has changed that statement since, and it is then theirs.
+// editsInEffect returns the recorded edits that an undrain must undo in c. It leaves out one
+// that was never made, and one whose statement the operator has changed since, which is then theirs.
+// An addition to a routing instance always counts, since FRR does not show every one that it holds.
 func editsInEffect(c frrconf.Config) []edit {
 	present := c.Index()
-	return slices.DeleteFunc(recordedEdits(c), func(e edit) bool { return !present.Has(e.drained) })
+	return slices.DeleteFunc(recordedEdits(c), func(e edit) bool {
+		if e.original == nil && len(e.drained.Blocks) == 1 {
+			instance := frrconf.Statement{Words: strings.Fields(e.drained.Blocks[0])}
+			if instance.Is("router") && present.Has(instance) {
+				return false
+			}
+		}
+		return !present.Has(e.drained)
+	})
 }

@@ -21,7 +21,7 @@ var externalRouteUnit = unit{
 		for _, s := range externalRoutes(c) {
 			words := slices.Clone(s.Words)
 			if at := slices.Index(words[:len(words)-1], "metric"); at >= 0 {
-				if metric, _ := strconv.Atoi(words[at+1]); metric >= externalMetric {
+				if count(words[at+1]) >= externalMetric {
 					continue
 				}
 				words = slices.Delete(words, at, at+2)
@@ -49,7 +49,7 @@ var externalRouteUnit = unit{
 // out connected networks, to which no other switch is a way.
 func externalRoutes(c frrconf.Config) frrconf.Config {
 	var statements frrconf.Config
-	for _, instance := range slices.Concat(c.Routers("ospf"), c.Routers("isis")) {
+	for _, instance := range slices.Concat(c.Routers("ospf"), c.Routers("ospf6"), c.Routers("isis")) {
 		for _, s := range c.In(instance) {
 			connected := s.Is("redistribute", "connected") || s.Is("redistribute", "*", "connected")
 			if s.Is("default-information", "originate") || s.Is("redistribute", "*") && !connected {

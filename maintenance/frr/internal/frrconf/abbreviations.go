@@ -9,6 +9,7 @@ import (
 // It must cover all that decides where a drain goes: blocks, neighbours and outbound filters.
 var spelledOut = wordsOfEach(
 	"exit", "exit-address-family", "exit-vrf", "exit-vni",
+	"max-metric router-lsa administrative", "default-information originate",
 	"interface *", "description *", "hostname *", "shutdown", "password *", "enable password *",
 	"ip address *", "ipv6 address *", "ip route *", "ipv6 route *",
 	"ip prefix-list *", "ipv6 prefix-list *", "ip forwarding", "ipv6 forwarding",
@@ -24,6 +25,7 @@ var spelledOut = wordsOfEach(
 	"neighbor * interface peer-group *", "neighbor * interface", "neighbor * peer-group",
 	"neighbor * activate", "neighbor * description *", "neighbor * update-source *",
 	"neighbor * next-hop-self", "neighbor * soft-reconfiguration inbound", "neighbor * default-originate",
+	"neighbor * unsuppress-map *", "neighbor * allowas-in", "neighbor * route-reflector-client",
 	"neighbor * route-map *", "neighbor * prefix-list *", "neighbor * filter-list *", "neighbor * distribute-list *",
 	"neighbor * password *", "neighbor * ebgp-multihop", "neighbor * shutdown", "neighbor *",
 )

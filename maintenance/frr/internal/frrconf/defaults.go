@@ -79,7 +79,8 @@ var (
 		`ipv6 nd ra-interval 600|dup-addr-detection( max-moves 5 time 180)?|flooding head-end-replication`,
 		`detect-multiplier 3|(receive|transmit)-interval 300|echo(-| transmit-| receive-)interval 50|minimum-ttl 254`,
 		`ip(v6)? ospf6? (hello-interval 10|dead-interval 40|priority 1|retransmit-interval 5|transmit-delay 1)`,
-		`is-type level-1-2|metric-style wide|isis (metric 10|hello-interval 3|hello-multiplier 10|priority 64)`,
+		`is-type level-1-2|metric-style wide|isis priority 64|segment-routing global-block 16000 23999`,
+		`refresh timer 10|ip ospf network broadcast|timers throttle spf 0 50 5000|timers throttle lsa all 5000|timers lsa min-arrival 1000`,
 		`rpki (polling_period 3600|retry_interval 600|expire_interval 7200)`,
 	)
 	datacenterValues  = anyOf(`timers bgp 3 9`, `neighbor \S+ timers connect 10`, `(ip|ipv6) nht resolve-via-default`)

@@ -33,6 +33,9 @@ var respellings = []struct {
 	{whole(`(bgp dampening)( 15( 750 2000 60)?)`), `$1`},
 	{whole(`(bgp bestpath med) missing-as-worst confed`), `$1 confed missing-as-worst`},
 	{whole(`(bgp max-med (?:on-startup \d+|administrative)) 4294967294`), `$1`},
+	{whole(`(graceful-restart) grace-period 120`), `$1`},
+	{whole(`((?:redistribute|default-information) .*) metric-type 2( .*)?`), `$1$2`},
+	{whole(`ipv6 ospf (.*)`), `ipv6 ospf6 $1`},
 	{whole(`continue (\d+)`), `on-match goto $1`},
 	{whole(`(access-list .* (?:permit|deny)) host (\S+)`), `$1 $2`},
 	// vtysh takes "ip" for short for "ipv6" where the address allows nothing else.
@@ -76,6 +79,9 @@ func respell(s Statement) []Statement {
 	s.Words = strings.Fields(command)
 	if s.Is("ip", "route", "*") || s.Is("ipv6", "route", "*") {
 		return []Statement{staticRoute(s)}
+	}
+	if s.Instance() == "" {
+		return respellIGP(s)
 	}
 	return split(adjustNumbers(s))
 }
