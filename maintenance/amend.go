@@ -130,7 +130,7 @@ func workChanges(was, is Request) []string {
 	compare("the list of devices", asSet(was.Devices, "all"), asSet(is.Devices, "all"))
 	compare("the list of accepted losses", asSet(was.AcceptLoss, "empty"), asSet(is.AcceptLoss, "empty"))
 	compare("the list of canaries", asSet(was.Canaries, "empty"), asSet(is.Canaries, "empty"))
-	compare("the order", strings.ToLower(fmt.Sprint(was.Order)), strings.ToLower(fmt.Sprint(is.Order)))
+	compare("the order", foldRole(fmt.Sprint(was.Order)), foldRole(fmt.Sprint(is.Order)))
 	compare("NoDrain", fmt.Sprint(was.NoDrain), fmt.Sprint(is.NoDrain))
 	compare("MaxParallel", fmt.Sprint(was.MaxParallel), fmt.Sprint(is.MaxParallel))
 	compare("MinCapacity", fmt.Sprint(was.MinCapacity), fmt.Sprint(is.MinCapacity))

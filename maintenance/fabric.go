@@ -85,52 +85,6 @@ const (
 	Down    DeviceState = "down"
 )
 
-// A Role is one of Contrail's routing and bridging roles.
-type Role string
-
-// The roles. The fabric always keeps a holder of each gateway role and of RouteReflector.
-const (
-	CRBAccess       Role = "CRB-Access"
-	CRBGateway      Role = "CRB-Gateway"
-	CRBMcastGateway Role = "CRB-MCAST-Gateway"
-	ERBUcastGateway Role = "ERB-UCAST-Gateway"
-	DCGateway       Role = "DC-Gateway"
-	DCIGateway      Role = "DCI-Gateway"
-	RouteReflector  Role = "Route-Reflector"
-	ARClient        Role = "AR-Client"
-	ARReplicator    Role = "AR-Replicator"
-	PNFServicechain Role = "PNF-Servicechain"
-	Lean            Role = "lean" // forwards the underlay only
-)
-
-var roles = []Role{
-	CRBAccess, CRBGateway, CRBMcastGateway, ERBUcastGateway, DCGateway, DCIGateway,
-	RouteReflector, ARClient, ARReplicator, PNFServicechain, Lean,
-}
-
-var roleAliases = map[string]Role{"crb-acess": CRBAccess, "erb-gateway": ERBUcastGateway, "null": Lean}
-
-// ParseRole reads a role in any letter case, alone ("crb-gateway") or with its
-// tier ("CRB-Gateway@Spine"). The tier is empty if the text names none.
-func ParseRole(text string) (Role, Tier, error) {
-	name, tierName, qualified := strings.Cut(text, "@")
-	var tier Tier
-	if qualified {
-		var err error
-		if tier, err = parseWord("tier", tierName, tiers); err != nil {
-			return "", "", err
-		}
-	}
-	if role, ok := roleAliases[strings.ToLower(strings.TrimSpace(name))]; ok {
-		return role, tier, nil
-	}
-	role, err := parseWord("role", name, roles)
-	return role, tier, err
-}
-
-// IsGateway reports whether the role routes for the overlay.
-func (r Role) IsGateway() bool { return strings.HasSuffix(string(r), "-Gateway") }
-
 // parseWord finds text among the known words, in any letter case.
 func parseWord[W ~string](kind, text string, known []W) (W, error) {
 	names := make([]string, len(known))

@@ -239,7 +239,8 @@ func (n *naive) rolesHold(out deviceSet) bool {
 	held := map[maintenance.Role]bool{}
 	for _, d := range n.Devices {
 		for _, role := range d.Roles {
-			if strings.Contains(string(role), "Gateway") || role == "Route-Reflector" {
+			role = maintenance.Role(strings.ToLower(strings.ReplaceAll(string(role), "_", "-")))
+			if !slices.Contains([]maintenance.Role{"crb-access", "ar-client", "ar-replicator", "pnf-servicechain", "lean"}, role) {
 				held[role] = held[role] || !out[d.Name]
 			}
 		}

@@ -31,9 +31,13 @@ func outlineOf(t *topology) outline {
 		for _, i := range t.segments[id] {
 			ownSegments = append(ownSegments, segments[i])
 		}
+		roles := make([]Role, len(d.Roles))
+		for i, role := range d.Roles {
+			roles[i] = role.canonical()
+		}
 		login := Device{Name: d.Name, Address: d.Address, Port: d.Port}
 		parts := []string{
-			string(d.Tier) + unordered(d.Roles),
+			string(d.Tier) + unordered(roles),
 			fmt.Sprint(d.State == Down, d.State == Drained, d.NotHitless != ""),
 			strings.ToLower(d.Platform + "\n" + d.Family),
 			strings.ToLower(login.Host()),

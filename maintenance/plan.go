@@ -165,6 +165,9 @@ func (p *planner) resolveRequest() error {
 	if err != nil {
 		return err
 	}
+	if err := p.checkStages(p.stages); err != nil {
+		return err
+	}
 	p.chosen, err = p.lookUp(p.request.Devices)
 	if err != nil {
 		return err

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/daytwo/daytwo/internal/suggest"
 )
 
 // A stage is one entry of Request.Order.
@@ -45,11 +47,31 @@ func parseStage(text string) (stage, error) {
 	return stage{tier: tier}, err
 }
 
+// checkStages refuses a stage for an own role that no device of its tier has. It is
+// likely a slip, which would put the role's devices in another stage without a word.
+func (t *topology) checkStages(stages []stage) error {
+	for _, s := range stages {
+		holds := func(d Device) bool { return d.Tier == s.tier && d.hasRole(s.role) }
+		if s.role == "" || !s.role.IsOwn() || slices.ContainsFunc(t.Devices, holds) {
+			continue
+		}
+		var held []string
+		for _, d := range t.Devices {
+			for _, role := range d.Roles {
+				held = append(held, stage{role: role.canonical(), tier: d.Tier}.String())
+			}
+		}
+		slices.Sort(held)
+		return fmt.Errorf("the stage %s names a role that no %s has%s", s, s.tier, suggest.Hint(s.String(), slices.Compact(held)))
+	}
+	return nil
+}
+
 // stageOf finds the latest stage that names one of a device's roles, or else its
 // tier's own stage, or else its tier's first. It returns -1 if there is none.
 func stageOf(d Device, stages []stage) int {
 	for i, s := range slices.Backward(stages) {
-		if s.tier == d.Tier && slices.Contains(d.Roles, s.role) {
+		if s.tier == d.Tier && d.hasRole(s.role) {
 			return i
 		}
 	}

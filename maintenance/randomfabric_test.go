@@ -97,7 +97,8 @@ func (m *fabricMaker) addDevices(tier maintenance.Tier, count int) []string {
 	for range count {
 		d := maintenance.Device{Name: fmt.Sprint(tier, len(m.fabric.Devices)), Tier: tier}
 		if m.IntN(4) == 0 {
-			d.Roles = append(d.Roles, pickOne(m.Rand, maintenance.CRBGateway, maintenance.DCGateway, maintenance.RouteReflector))
+			d.Roles = append(d.Roles, pickOne(m.Rand, maintenance.CRBGateway, maintenance.DCGateway, maintenance.RouteReflector,
+				maintenance.ARClient, "border-leaf", "Border_Leaf", "Wan-Gateway"))
 		}
 		if m.IntN(25) == 0 {
 			d.State = pickOne(m.Rand, maintenance.Down, maintenance.Drained)

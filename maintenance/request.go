@@ -43,7 +43,8 @@ type Request struct {
 	// Order lists the stages, each "Role@Tier" or a tier alone. A device goes in
 	// the latest that names one of its roles, else in its tier's own, else in its
 	// tier's first. Empty means CRB-Access@Leaf, CRB-Gateway@Leaf, DC-Gateway@Leaf,
-	// CRB-Gateway@Spine, DC-Gateway@Spine, Superspine.
+	// CRB-Gateway@Spine, DC-Gateway@Spine, Superspine. A role of the caller's own, as in
+	// "border-leaf@Leaf", must be held by some device of that tier.
 	Order       []string `json:"order,omitempty"`
 	Canaries    []string `json:"canaries,omitempty"`     // go before all others, one at a time
 	MaxParallel int      `json:"max_parallel,omitempty"` // devices in a batch; zero means 4

@@ -60,9 +60,9 @@ func plannerDevice(d Device) clos.Device {
 		device.Tier = clos.Superspine
 	}
 	for _, role := range d.Roles {
-		needsHolder := role.IsGateway() || role == RouteReflector
-		if needsHolder && !slices.Contains(device.Roles, string(role)) {
-			device.Roles = append(device.Roles, string(role))
+		name := string(role.canonical())
+		if role.keepsHolder() && !slices.Contains(device.Roles, name) {
+			device.Roles = append(device.Roles, name)
 		}
 	}
 	return device

@@ -49,6 +49,9 @@ func (f Fabric) index() (fabricIndex, error) {
 	if err := x.addDevices(f); err != nil {
 		return fabricIndex{}, err
 	}
+	if err := f.validateRoles(); err != nil {
+		return fabricIndex{}, err
+	}
 	if err := x.addLinks(f); err != nil {
 		return fabricIndex{}, err
 	}
@@ -109,11 +112,6 @@ func validateDevice(d Device) error {
 		return fmt.Errorf("%s has the unknown state %q", d.Name, d.State)
 	case d.Port < 0 || d.Port > 65535:
 		return fmt.Errorf("%s has the impossible port %d", d.Name, d.Port)
-	}
-	for _, role := range d.Roles {
-		if !slices.Contains(roles, role) {
-			return fmt.Errorf("%s has the unknown role %q", d.Name, role)
-		}
 	}
 	return nil
 }

@@ -31,7 +31,7 @@ type planFlags struct {
 	AllowDowngrade bool              `help:"Let the target be older than what a device runs."`
 	Devices        []string          `placeholder:"A,B" help:"Only these devices."`
 	Canaries       []string          `placeholder:"A,B" help:"Devices to go first, one at a time."`
-	Order          []string          `placeholder:"ROLE@TIER" help:"Other stages than the specification's."`
+	Order          []string          `placeholder:"ROLE@TIER" help:"Other stages than the specification's, such as leaf,border-leaf@leaf,spine."`
 	BatchTime      time.Duration     `default:"30m" help:"How long a batch is expected to take."`
 	Window         time.Duration     `help:"Start no batch that would end later than this."`
 	safetyFlags

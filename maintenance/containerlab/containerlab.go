@@ -233,8 +233,11 @@ func (r *reader) addDevice(n *node) error {
 	}
 	for _, text := range strings.FieldsFunc(label("roles"), func(r rune) bool { return r == ',' || r == ' ' }) {
 		role, _, err := maintenance.ParseRole(text)
-		if d.Roles = append(d.Roles, role); err != nil {
+		if err != nil {
 			return source.Errorf(r.doc.File, n.line, "%s: %v", n.name, err)
+		}
+		if !slices.Contains(d.Roles, role) {
+			d.Roles = append(d.Roles, role)
 		}
 	}
 	r.fabric.Devices = append(r.fabric.Devices, d)

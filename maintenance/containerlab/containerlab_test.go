@@ -65,6 +65,23 @@ func TestInference(t *testing.T) {
 	}
 }
 
+func TestRoleLabels(t *testing.T) {
+	parse := func(label string) (string, error) {
+		f, _, err := containerlab.Parse("f", []byte(strings.Replace(topology, "crb-gateway", label, 1)))
+		return string(f.YAML()), err
+	}
+	t.Run("an own role, twice", func(t *testing.T) {
+		if got, err := parse(`"Border_Leaf, border-leaf"`); !strings.Contains(got, "roles: [border-leaf]") {
+			t.Errorf("got %s, %v", got, err)
+		}
+	})
+	t.Run("a misspelt known role", func(t *testing.T) {
+		if _, err := parse("crb-gatway"); !strings.Contains(fmt.Sprint(err), "CRB-Gateway") {
+			t.Errorf("got %v", err)
+		}
+	})
+}
+
 func TestAsksRatherThanGuesses(t *testing.T) {
 	for _, change := range [][2]string{{"Leaf2", "sw2"}, {"Leaf2", "leaf-to-spine"}, {"pc", "pc-leaf2"}, {`"a:eth2"`, `"pc:eth3"`}} {
 		if _, _, err := containerlab.Parse("f", []byte(strings.ReplaceAll(topology, change[0], change[1]))); err == nil || !strings.Contains(err.Error(), "give it the label") {

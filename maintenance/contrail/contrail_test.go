@@ -60,6 +60,17 @@ func serve(t *testing.T, more ...string) (contrail.Client, *atomic.Int32) {
 	return contrail.Client{URL: server.URL, Token: "token"}, &requests
 }
 
+func TestAnUnknownRoleIsKeptAndIsNotHitless(t *testing.T) {
+	client, _ := serve(t, router("b1", `"physical_router_role":"leaf","routing_bridging_roles":{"rb_roles":["Border_Leaf"]}`))
+	f, _, err := client.Discover(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if d := f.Devices[0]; fmt.Sprint(d.Roles) != "[border-leaf]" || d.NotHitless == "" {
+		t.Errorf("got %+v", d)
+	}
+}
+
 func TestDiscover(t *testing.T) {
 	const want = `version: 1
 devices:

@@ -162,10 +162,13 @@ func (in *inventory) addDevice(r router) {
 		r.Bridging.Roles = append(r.Bridging.Roles, last(ref.To))
 	}
 	for _, text := range r.Bridging.Roles {
-		if role, _, err := maintenance.ParseRole(text); err != nil {
+		role, _, err := maintenance.ParseRole(text)
+		// Nobody has told us that one holder of such a role can stand in for another.
+		if err != nil || role.IsOwn() {
 			d.NotHitless = fmt.Sprintf("what depends on its role %s is unknown", text)
 			in.note(d.Name, "%s", d.NotHitless)
-		} else if !slices.Contains(d.Roles, role) {
+		}
+		if err == nil && !slices.Contains(d.Roles, role) {
 			d.Roles = append(d.Roles, role)
 		}
 	}
