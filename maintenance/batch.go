@@ -144,6 +144,10 @@ func (s *step) openTurn() {
 		turn = turn[first : first+1]
 		message += fmt.Sprintf("; %s goes first, to prove the image", turn[0])
 	}
+	if kept := s.keepingAReflector(turn); len(kept) < len(turn) {
+		message += fmt.Sprintf("; %v waits, so that a route reflector stays", missingFrom(kept, turn))
+		turn = kept
+	}
 	s.BatchStart = s.now
 	s.announce(EventBatch, "%s", message)
 	if batch.NotHitless {

@@ -16,16 +16,22 @@ import (
 // A HealthCheck is a condition on a device's health, in the expr language
 // (https://expr-lang.org). It sees three snapshots, and what the run derives from them:
 //
-//	before          from before the work
-//	after           the latest
-//	previous        the one before that, for what must have stopped changing
-//	excused_peers   how many BGP sessions may be down, through no fault of this device's
-//	lost_families   the address families, or their prefixes, that it had before and lacks now
-//	lost_config     the lines of its configuration that an upgrade has lost
+//	before               from before the work
+//	after                the latest
+//	previous             the one before that, for what must have stopped changing
+//	excused_peers        how many BGP sessions may be down, through no fault of this device's
+//	lost_families        the address families, or their prefixes, that it had before and lacks now
+//	down_adjacencies     the adjacencies that are down with no such excuse
+//	lost_adjacencies     those that were up before the work, and are not now
+//	flapped_adjacencies  those that have come or gone since the previous snapshot
+//	down_bfd, lost_bfd, flapped_bfd  the same for BFD sessions
+//	lost_segments        the Ethernet segments that should be back, and are not
+//	lost_config          the lines of its configuration that an upgrade has lost
 //
 // It is tried before the work and on the devices that must carry the load, where before
 // and after are one, and after the work until it holds for Limits.Settle. It fails if it
-// names a fact that the driver did not read.
+// names a fact that the driver did not read. A driver's own facts are named one by one, as in
+// after.facts.fans_ok, and the check fails if it comes to one that the device does not have.
 type HealthCheck struct {
 	Name string `json:"name"`
 	Expr string `json:"expr"`
@@ -41,9 +47,18 @@ type checkEnv struct {
 	ExcusedPeers int       `expr:"excused_peers"`
 	LostFamilies []string  `expr:"lost_families"`
 	LostConfig   []string  `expr:"lost_config"`
+	LostSegments []string  `expr:"lost_segments"`
 
-	// unexcused lists the peers that are down and have no excuse of their own, for messages.
-	unexcused []string
+	DownAdjacencies    []string `expr:"down_adjacencies"`
+	LostAdjacencies    []string `expr:"lost_adjacencies"`
+	FlappedAdjacencies []string `expr:"flapped_adjacencies"`
+	DownBFD            []string `expr:"down_bfd"`
+	LostBFD            []string `expr:"lost_bfd"`
+	FlappedBFD         []string `expr:"flapped_bfd"`
+
+	peers peerExcuses
+	// withdrawn is the share of its routes that the drains of other leaves may have taken away.
+	withdrawn float64
 }
 
 // A compiledCheck is a HealthCheck that is ready to be tried.
@@ -56,6 +71,8 @@ type compiledCheck struct {
 	wholeUses map[string]int
 	// needsConfig is set if one of the caller's own may look at a configuration, which readings leave out unless asked.
 	needsConfig bool
+	// usesAllFacts is set if it uses a driver's own facts as a whole, where a missing one would go unnoticed.
+	usesAllFacts bool
 	// standard is the default check that this one is, or nil for one of the caller's own.
 	standard *defaultCheck
 }
@@ -64,7 +81,7 @@ func compileCheck(check HealthCheck) (*compiledCheck, error) {
 	if check.Name == "" {
 		return nil, fmt.Errorf("the check %.60q needs a name", check.Expr)
 	}
-	program, err := expr.Compile(check.Expr, expr.Env(checkEnv{}), expr.AsBool())
+	program, err := expr.Compile(check.Expr, append(expressionOptions(), expr.AsBool())...)
 	if err != nil {
 		return nil, fmt.Errorf("the check %s: %s", check.Name, firstLine(err))
 	}
@@ -74,6 +91,9 @@ func compileCheck(check HealthCheck) (*compiledCheck, error) {
 		if defaultChecks[i].HealthCheck == check {
 			c.standard = &defaultChecks[i]
 		}
+	}
+	if c.usesAllFacts {
+		return nil, fmt.Errorf("the check %s: name one fact, as in after.facts.fans_ok", check.Name)
 	}
 	if slices.Contains(c.needs["previous"], FactConfig) {
 		return nil, fmt.Errorf("the check %s: only before and after have a config", check.Name)
@@ -101,7 +121,17 @@ func (m *Machine) compile(check HealthCheck) (*compiledCheck, error) {
 }
 
 // derivedFrom gives the fact that each derived value rests on.
-var derivedFrom = map[string]Fact{"lost_families": FactPeers, "lost_config": FactConfig}
+var derivedFrom = map[string]Fact{
+	"lost_families":       FactPeers,
+	"lost_config":         FactConfig,
+	"lost_segments":       FactSegments,
+	"down_adjacencies":    FactAdjacencies,
+	"lost_adjacencies":    FactAdjacencies,
+	"flapped_adjacencies": FactAdjacencies,
+	"down_bfd":            FactBFD,
+	"lost_bfd":            FactBFD,
+	"flapped_bfd":         FactBFD,
+}
 
 // Visit implements [ast.Visitor], and notes the facts that the expression names.
 func (c *compiledCheck) Visit(node *ast.Node) {
@@ -112,7 +142,13 @@ func (c *compiledCheck) Visit(node *ast.Node) {
 			c.needs["before"] = append(c.needs["before"], fact)
 			c.needs["after"] = append(c.needs["after"], fact)
 		}
+	case *ast.CallNode:
+		// factPatcher made this of one fact, and the call itself fails if that is unread.
+		if callee, isName := n.Callee.(*ast.IdentifierNode); isName && callee.Value == factFunction {
+			c.wholeUses[n.Arguments[0].String()]--
+		}
 	case *ast.MemberNode:
+		c.usesAllFacts = c.usesAllFacts || namesFacts(n)
 		snapshot, isName := n.Node.(*ast.IdentifierNode)
 		fact, isText := n.Property.(*ast.StringNode)
 		if isName && isText {
@@ -154,6 +190,9 @@ func (c *compiledCheck) try(env *checkEnv) string {
 		}
 	}
 	holds, err := expr.Run(c.program, env)
+	if missing, isMissing := errors.AsType[missingFactError](err); isMissing {
+		return fmt.Sprintf("check %s cannot pass: %s", c.Name, missing)
+	}
 	switch {
 	case err != nil:
 		return fmt.Sprintf("check %s cannot be worked out: %s", c.Name, firstLine(err))
@@ -187,7 +226,11 @@ func explainExpression(text string, env *checkEnv) string {
 	var values []string
 	for _, term := range termsOf(tree.Node) {
 		// A term may fail on its own, as when it uses a variable that another part sets.
-		if value, err := expr.Eval(term.String(), env); err == nil {
+		program, err := expr.Compile(term.String(), expressionOptions()...)
+		if err != nil {
+			continue
+		}
+		if value, err := expr.Run(program, env); err == nil {
 			values = append(values, fmt.Sprintf("%s is %.200s", term, fmt.Sprint(value)))
 		}
 	}

@@ -1,6 +1,7 @@
 package maintenance_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -24,6 +25,14 @@ func TestEachDefaultCheckFailsWithItsNumbers(t *testing.T) {
 		"bgp-peers-back":   {func(s *m.Snapshot) { s.Peers[0].Prefixes = 0 }, "0 prefixes from eth1, 40 before"},
 		"bgp-families":     {func(s *m.Snapshot) { s.Peers[0].Families[0].Prefixes = 19 }, "19 ipv6 unicast prefixes, 40 before"},
 		"bgp-flaps":        {func(s *m.Snapshot) { s.Peers[0].Flaps = ticks(s) }, "1 more flaps in 60.0s"},
+		"adjacencies-up":   {func(s *m.Snapshot) { s.Adjacencies[0].Up = false }, "1 of 2 are down (ospf with 192.0.2.1 on eth1 to spine1)"},
+		"adjacencies-back": {func(s *m.Snapshot) { s.Adjacencies[0].Neighbor = "192.0.2.9" }, "1 of the 2 from before the work are not back (ospf with 192.0.2.1 on eth1)"},
+		"adjacency-flaps": {func(s *m.Snapshot) {
+			s.Adjacencies = append(s.Adjacencies, m.Adjacency{Protocol: "isis", Neighbor: fmt.Sprint(ticks(s)), Up: true})
+		}, "went down"},
+		"bfd-up":           {func(s *m.Snapshot) { s.BFD[0].Up = false }, "1 of 1 are down (bfd with 192.0.2.1 on eth1 to spine1)"},
+		"bfd-back":         {func(s *m.Snapshot) { s.BFD = nil }, "1 of the 1 from before the work are not back (bfd with 192.0.2.1 on eth1)"},
+		"bfd-flaps":        {func(s *m.Snapshot) { s.BFD[0].Flaps = ticks(s) }, "bfd with 192.0.2.1 on eth1 has 1 more flaps"},
 		"routes":           {func(s *m.Snapshot) { s.Routes = 12 }, "12 routes, 31 before the work"},
 		"evpn-routes":      {func(s *m.Snapshot) { s.EVPNRoutes = 0 }, "0 EVPN routes, 200 before"},
 		"vteps":            {func(s *m.Snapshot) { s.VTEPs = nil }, "0 remote VTEPs, 1 before"},
@@ -36,8 +45,8 @@ func TestEachDefaultCheckFailsWithItsNumbers(t *testing.T) {
 		"interface-errors": {func(s *m.Snapshot) { s.Ports[0].Errors = 2 * ticks(s) }, "2 more errors"},
 		"interface-drops":  {func(s *m.Snapshot) { s.Ports[0].Drops = 100 * ticks(s) }, "100 more drops"},
 		"drops":            {func(s *m.Snapshot) { s.Drops = 3 * ticks(s) }, "3 more drops"},
-		"lacp":             {func(s *m.Snapshot) { s.LAGs[0].Active = 1 }, "1 active LAG members, 2 before"},
-		"segments":         {func(s *m.Snapshot) { s.Segments[0].Up = false }, "0 segments up, 1 before"},
+		"lacp":             {func(s *m.Snapshot) { s.LAGs[0].Active = 1 }, "ae0 has 1 active members, 2 before"},
+		"segments":         {func(s *m.Snapshot) { s.Segments[0].Up = false }, "the ESI rack1 on host-rack1 is down"},
 		"pim":              {func(s *m.Snapshot) { s.PIMNeighbors = 0 }, "0 PIM neighbours, 2 before"},
 	}
 	for _, check := range m.DefaultChecks() {
@@ -53,6 +62,11 @@ func TestEachDefaultCheckFailsWithItsNumbers(t *testing.T) {
 				s.VTEPs = []string{"192.0.2.1"}
 				s.LAGs = []m.LAG{{Name: "ae0", Members: 2, Active: 2}}
 				s.PIMNeighbors = 2
+				s.Adjacencies = []m.Adjacency{
+					{Protocol: "ospf", Neighbor: "192.0.2.1", Port: "eth1", Up: true},
+					{Protocol: "ospf", Neighbor: "192.0.2.2", Port: "eth2", Up: true},
+				}
+				s.BFD = []m.BFDSession{{Peer: "192.0.2.1", Port: "eth1", Up: true}}
 				s.Peers[0].Prefixes = 40
 				s.Peers[0].Families = []m.Family{{Name: "ipv6 unicast", Up: true, Prefixes: 40}}
 				if s.Version == maintenancetest.NewVersion {

@@ -38,7 +38,8 @@ func standardNames() []string {
 type defaultCheck struct {
 	HealthCheck
 	// evidence words what speaks against the check. If there is nothing the check passes, and
-	// its expression is not run: that is slow on a large spine, which every gate reads.
+	// its expression is not run: that is slow on a large spine, which every gate reads. It
+	// leaves out what a drain of ours explains, so that a check may pass where its expression would not.
 	evidence func(*checkEnv) string
 }
 
@@ -62,14 +63,32 @@ var defaultChecks = []defaultCheck{
 		HealthCheck{Name: "bgp-flaps", Expr: `sum(after.peers, .flaps) <= sum(previous.peers, .flaps)`},
 		rising("flaps", func(s *Snapshot) int64 { return total(s.Peers, func(p Peer) int64 { return p.Flaps }) }),
 	}, {
+		HealthCheck{Name: "adjacencies-up", Expr: `len(down_adjacencies) == 0`},
+		func(e *checkEnv) string { return explainDown(e.DownAdjacencies, len(e.After.Adjacencies)) },
+	}, {
+		HealthCheck{Name: "adjacencies-back", Expr: `len(lost_adjacencies) == 0`},
+		func(e *checkEnv) string { return explainLost(e.LostAdjacencies, e.Before.igpSessions()) },
+	}, {
+		HealthCheck{Name: "adjacency-flaps", Expr: `len(flapped_adjacencies) == 0`},
+		func(e *checkEnv) string { return summary(e.FlappedAdjacencies) },
+	}, {
+		HealthCheck{Name: "bfd-up", Expr: `len(down_bfd) == 0`},
+		func(e *checkEnv) string { return explainDown(e.DownBFD, len(e.After.BFD)) },
+	}, {
+		HealthCheck{Name: "bfd-back", Expr: `len(lost_bfd) == 0`},
+		func(e *checkEnv) string { return explainLost(e.LostBFD, e.Before.bfdSessions()) },
+	}, {
+		HealthCheck{Name: "bfd-flaps", Expr: `len(flapped_bfd) == 0`},
+		func(e *checkEnv) string { return summary(e.FlappedBFD) },
+	}, {
 		HealthCheck{Name: checkRoutes, Expr: `after.routes >= before.routes * 0.9`},
-		fewer("routes", func(s *Snapshot) int { return s.Routes }),
+		fewerLearnt("routes", func(s *Snapshot) int { return s.Routes }),
 	}, {
 		HealthCheck{Name: "evpn-routes", Expr: `after.evpn_routes >= before.evpn_routes * 0.9`, InService: true},
-		fewer("EVPN routes", func(s *Snapshot) int { return s.EVPNRoutes }),
+		fewerLearnt("EVPN routes", func(s *Snapshot) int { return s.EVPNRoutes }),
 	}, {
 		HealthCheck{Name: "vteps", Expr: `len(after.vteps) >= len(before.vteps) * 0.9`, InService: true},
-		fewer("remote VTEPs", func(s *Snapshot) int { return len(s.VTEPs) }),
+		fewerLearnt("remote VTEPs", func(s *Snapshot) int { return len(s.VTEPs) }),
 	}, {
 		HealthCheck{Name: "core-dumps", Expr: `all(after.cores, # in before.cores)`},
 		func(e *checkEnv) string { return summary(missingFrom(e.Before.Cores, e.After.Cores)) },
@@ -99,11 +118,11 @@ var defaultChecks = []defaultCheck{
 		HealthCheck{Name: "drops", Expr: `after.drops <= previous.drops`},
 		rising("drops", func(s *Snapshot) int64 { return s.Drops }),
 	}, {
-		HealthCheck{Name: "lacp", Expr: `sum(after.lags, .active) >= sum(before.lags, .active)`, InService: true},
-		fewer("active LAG members", func(s *Snapshot) int { return total(s.LAGs, func(l LAG) int { return l.Active }) }),
+		HealthCheck{Name: "lacp", Expr: `all(before.lags, {let was = #; was.active == 0 || any(after.lags, .name == was.name && .active >= was.active)})`, InService: true},
+		explainLAGsNotBack,
 	}, {
-		HealthCheck{Name: "segments", Expr: `count(after.segments, .up) >= count(before.segments, .up)`, InService: true},
-		fewer("segments up", segmentsUp),
+		HealthCheck{Name: "segments", Expr: `len(lost_segments) == 0`, InService: true},
+		func(e *checkEnv) string { return summary(e.LostSegments) },
 	}, {
 		HealthCheck{Name: "pim", Expr: `after.pim_neighbors >= before.pim_neighbors`, InService: true},
 		fewer("PIM neighbours", func(s *Snapshot) int { return s.PIMNeighbors }),
@@ -125,6 +144,18 @@ func fewer(what string, count func(*Snapshot) int) func(*checkEnv) string {
 			return ""
 		}
 		return fmt.Sprintf("%d %s, %d before the work", count(e.After), what, count(e.Before))
+	}
+}
+
+// fewerLearnt is fewer for what a device learns from the other leaves, some of which may be drained.
+func fewerLearnt(what string, count func(*Snapshot) int) func(*checkEnv) string {
+	explain := fewer(what, count)
+	return func(e *checkEnv) string {
+		expected := float64(count(e.Before)) * (1 - e.withdrawn)
+		if count(e.After) > 0 && float64(count(e.After)) >= expected*0.9 {
+			return ""
+		}
+		return explain(e)
 	}
 }
 
@@ -157,16 +188,6 @@ func missingFrom(list, items []string) []string {
 	return missing
 }
 
-func segmentsUp(s *Snapshot) int {
-	up := 0
-	for _, segment := range s.Segments {
-		if segment.Up {
-			up++
-		}
-	}
-	return up
-}
-
 func explainLostConfig(e *checkEnv) string {
 	const most = 20
 	lines := e.LostConfig
@@ -187,12 +208,13 @@ func explainPeersDown(e *checkEnv) string {
 			down++
 		}
 	}
-	if down == 0 {
+	// A switch that reaches the fabric through an IGP may have BGP only with hosts, all of them off.
+	if down == 0 || down == e.peers.outside && e.After.hasAdjacency() {
 		return ""
 	}
 	text := fmt.Sprintf("%d of %d sessions are down", down, len(e.After.Peers))
-	if len(e.unexcused) > 0 {
-		text += " (" + summary(e.unexcused) + ")"
+	if len(e.peers.unexcused) > 0 {
+		text += " (" + summary(e.peers.unexcused) + ")"
 	}
 	if e.ExcusedPeers > 0 {
 		text += fmt.Sprintf(", and %d may be", e.ExcusedPeers)
@@ -208,7 +230,7 @@ func explainPeersNotBack(e *checkEnv) string {
 	var missing []string
 	for i, was := range e.Before.Peers {
 		switch peer := now[i]; {
-		case !was.Established:
+		case !was.Established, e.After.holdsDown(was.Port):
 		case !peer.Established:
 			missing = append(missing, was.Address+" is down")
 		case peer.Prefixes == 0 && was.Prefixes > 0:

@@ -48,7 +48,7 @@ func (s *step) startGate() {
 		return
 	}
 	batch := s.idsOf(s.leaving())
-	wanted := s.t.supporters(batch)
+	wanted := append(s.t.supporters(batch), s.fellowReflectors(batch)...)
 	// Those that are out may have come back.
 	for _, name := range slices.AppendSeq(slices.Clone(s.Watched), maps.Keys(s.Out)) {
 		if id := s.t.ids[name]; !slices.Contains(batch, id) {
@@ -107,8 +107,12 @@ func (s *step) gateVerdict() (verdict device.Verdict, known bool) {
 		return device.Verdict{}, false
 	}
 	leaving := s.leaving()
+	shortage := s.shortage(s.Batch, leaving, indexServices(s.Sweep.Services, false))
+	if batch := s.idsOf(leaving); shortage == "" && !s.lossAccepted() {
+		shortage = s.withCauses(s.strandedClients(batch, s.othersOut(batch)), batch)
+	}
 	return device.Verdict{
-		Shortage:         s.shortage(s.Batch, leaving, indexServices(s.Sweep.Services, false)),
+		Shortage:         shortage,
 		OutrightShortage: s.outrightShortage(),
 		Dropping:         s.dropping(s.idsOf(leaving)),
 		ProbeFailure:     s.Sweep.ProbeFailure,
@@ -146,6 +150,9 @@ func (s *step) outrightShortage() string {
 	reasons := s.brokenRules(s.Batch, batch, out)
 	if len(reasons) == 0 {
 		reasons = s.strandedServices(leaving, indexServices(services, true), s.lossAccepted())
+	}
+	if len(reasons) == 0 && !s.lossAccepted() {
+		reasons = s.strandedClients(batch, out)
 	}
 	return s.withCauses(reasons, batch)
 }
@@ -260,8 +267,10 @@ func (s *step) strandedServices(leaving []service, healthy serviceIndex, lossAcc
 	for _, own := range leaving {
 		// The fabric does not name ESIs. An accepted one is one that no healthy other has at all.
 		accepted := lossAccepted && slices.ContainsFunc(s.t.segments[s.t.ids[own.Device]], s.t.alone)
+		// The same ESI in another rack is a slip in a configuration, and serves other hosts.
+		standsIn := func(name string) bool { return stays(name) && s.t.shareSegment(own.Device, name) }
 		for _, segment := range own.Segments {
-			served := slices.ContainsFunc(healthy.forwarding[segment.ID], stays)
+			served := slices.ContainsFunc(healthy.forwarding[segment.ID], standsIn)
 			if segment.Up && !served && (!accepted || healthy.dormant[segment.ID]) {
 				place := strings.TrimSpace(own.Device + " " + segment.Port)
 				reasons = append(reasons, fmt.Sprintf("the ESI %s on %s forwards on no other healthy switch", segment.ID, place))

@@ -55,7 +55,10 @@ func (f failures) String() string {
 }
 
 // disabling names the checks whose failure means that a device may have no path for traffic.
-var disabling = []string{"started", "bgp-peers-up", "bgp-peers-back", checkFamilies, checkRoutes, checkLinks, "interfaces", "lacp", "segments"}
+var disabling = []string{
+	"started", "bgp-peers-up", "bgp-peers-back", "adjacencies-up", "adjacencies-back",
+	checkFamilies, checkRoutes, checkLinks, "interfaces", "lacp", "segments",
+}
 
 // onlyAiling reports whether the device can carry traffic in spite of the failures.
 func (f failures) onlyAiling() bool {
@@ -66,15 +69,7 @@ func (f failures) onlyAiling() bool {
 // With no snapshot from before the work, before is now.
 func (s *step) failedChecks(d Device, before, previous, now *Snapshot) failures {
 	down := s.downDevices(d.Name)
-	env := &checkEnv{Before: before, After: now, Previous: s.withoutRebootNoise(d, previous, now)}
-	env.ExcusedPeers, env.unexcused = s.excusePeers(d, now, down)
-	if before != now {
-		env.LostFamilies = lostFamilies(before, now)
-	}
-	// An activity may well be meant to change the configuration.
-	if before != now && s.Request.Operation == OpUpgrade {
-		env.LostConfig = missingFrom(now.Config, before.Config)
-	}
+	env := s.newCheckEnv(d, before, previous, now, down)
 	var failed failures
 	for _, check := range s.Request.Checks {
 		if s.waived(check.Name) {
@@ -95,13 +90,42 @@ func (s *step) failedChecks(d Device, before, previous, now *Snapshot) failures 
 	return append(failed, s.failedLinks(d, now, down)...)
 }
 
+// newCheckEnv derives from a device's snapshots what the checks see.
+func (s *step) newCheckEnv(d Device, before, previous, now *Snapshot, down map[string]bool) *checkEnv {
+	previous = s.withoutRebootNoise(d, previous, now)
+	env := &checkEnv{
+		Before:             before,
+		After:              now,
+		Previous:           previous,
+		DownAdjacencies:    s.downAdjacencies(d, now, down),
+		LostAdjacencies:    lostSessions(before, now, (*Snapshot).igpSessions),
+		FlappedAdjacencies: flappedSessions(previous.igpSessions(), now.igpSessions()),
+		DownBFD:            s.downSessions(d, now, now.bfdSessions(), down),
+		LostBFD:            lostSessions(before, now, (*Snapshot).bfdSessions),
+		FlappedBFD:         flappedSessions(previous.bfdSessions(), now.bfdSessions()),
+		LostSegments:       s.lostSegments(before, now),
+		peers:              s.excusePeers(d, now, down),
+	}
+	env.ExcusedPeers = env.peers.excused
+	if before == now {
+		return env
+	}
+	env.withdrawn = s.withdrawnShare(d, now)
+	env.LostFamilies = lostFamilies(before, now, env.withdrawn)
+	// An activity may well be meant to change the configuration.
+	if s.Request.Operation == OpUpgrade {
+		env.LostConfig = missingFrom(now.Config, before.Config)
+	}
+	return env
+}
+
 // hasNoRoutes needs no earlier snapshot, so it also finds a partner that was cut off before the run.
-// It trusts a count of zero only from a driver that gives the sessions' families too.
+// It trusts a count of zero only from a driver that gives adjacencies, or the sessions' families.
 func (s *Snapshot) hasNoRoutes() bool {
 	if s.Routes > 0 || s.lacks(FactRoutes) != "" {
 		return false
 	}
-	return slices.ContainsFunc(s.Peers, func(p Peer) bool { return p.Established && len(p.Families) > 0 })
+	return s.hasAdjacency() || slices.ContainsFunc(s.Peers, func(p Peer) bool { return p.Established && len(p.Families) > 0 })
 }
 
 func (s *step) failedLinks(d Device, now *Snapshot, down map[string]bool) failures {
@@ -147,6 +171,8 @@ func (s *step) withoutRebootNoise(d Device, previous, now *Snapshot) *Snapshot {
 	calm := *previous
 	// An overlay session can lead to any device, so all the sessions' flaps are excused.
 	calm.Peers = now.Peers
+	calm.Adjacencies = now.Adjacencies
+	calm.BFD = now.BFD
 	calm.Ports = slices.Clone(previous.Ports)
 	for _, i := range s.t.links[s.t.ids[d.Name]] {
 		own, far := s.t.Links[i].from(d.Name)

@@ -27,6 +27,9 @@ type Machine struct {
 	contents string
 	outline  outline
 	clusters clusters
+	// hosts gives the devices by their short host names, and leaves counts those that are not down.
+	hosts  map[string]string
+	leaves int
 
 	compiledLock sync.Mutex
 	compiled     map[HealthCheck]*compiledCheck
@@ -54,6 +57,8 @@ func NewMachine(f Fabric, o Options) (*Machine, error) {
 		contents: digest(encoded),
 		outline:  outlineOf(t),
 		clusters: findClusters(t),
+		hosts:    hostNames(t),
+		leaves:   countLeaves(t),
 		compiled: map[HealthCheck]*compiledCheck{},
 	}, nil
 }

@@ -113,6 +113,12 @@ func (old recordV1) notes() []DeviceReport {
 	return notes
 }
 
+// replacedChecksV1 are the defaults of version 1 whose expressions have changed since.
+var replacedChecksV1 = []HealthCheck{
+	{Name: "lacp", Expr: `sum(after.lags, .active) >= sum(before.lags, .active)`, InService: true},
+	{Name: "segments", Expr: `count(after.segments, .up) >= count(before.segments, .up)`, InService: true},
+}
+
 // completeMigration gives a run from version 1 its outline, and today's defaults.
 func (s *step) completeMigration() error {
 	if s.Fabric != s.contents {
@@ -123,11 +129,12 @@ func (s *step) completeMigration() error {
 	s.Images = s.imagesDigest()
 	// Its snapshots have nothing to compare these with.
 	if slices.ContainsFunc(s.Active, func(m member) bool { return m.Before != nil }) {
-		s.Unchecked = []string{checkFamilies, "config", "vteps"}
+		s.Unchecked = []string{"adjacencies-back", "bfd-back", checkFamilies, "config", "vteps"}
 	}
 	// Version 1 stored the request only with its defaults, so those are taken out again.
 	asked := s.Asked
-	asked.Checks = slices.DeleteFunc(slices.Clone(asked.Checks), func(c HealthCheck) bool { return slices.Contains(DefaultChecks(), c) })
+	defaults := append(DefaultChecks(), replacedChecksV1...)
+	asked.Checks = slices.DeleteFunc(slices.Clone(asked.Checks), func(c HealthCheck) bool { return slices.Contains(defaults, c) })
 	defaultsV1 := defaultLimits
 	defaultsV1.QuietRate = 100
 	asked.Limits = asked.Limits.without(s.t.Limits.or(defaultsV1))

@@ -1,10 +1,10 @@
 package maintenance
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 )
 
 const familyEVPN = "l2vpn evpn"
@@ -34,17 +34,22 @@ func (p Peer) family(name string) (Family, bool) {
 	return p.Families[i], true
 }
 
+func (p Peer) carriesEVPN() bool {
+	family, _ := p.family(familyEVPN)
+	return p.Established && family.Up
+}
+
 // carriesEVPN reports whether the device exchanges EVPN routes with any peer.
-func (s *Snapshot) carriesEVPN() bool {
-	return slices.ContainsFunc(s.Peers, func(p Peer) bool {
-		family, _ := p.family(familyEVPN)
-		return p.Established && family.Up
-	})
+func (s *Snapshot) carriesEVPN() bool { return slices.ContainsFunc(s.Peers, Peer.carriesEVPN) }
+
+func (s *Snapshot) hasPeer() bool {
+	return slices.ContainsFunc(s.Peers, func(p Peer) bool { return p.Established })
 }
 
 // lostFamilies compares the sessions that are up now with how they were, family by family.
-// A healthy IPv4 table must not hide that EVPN or IPv6 is gone.
-func lostFamilies(before, after *Snapshot) []string {
+// A healthy IPv4 table must not hide that EVPN or IPv6 is gone. withdrawn is the share of the
+// EVPN routes that other drains may have taken away.
+func lostFamilies(before, after *Snapshot, withdrawn float64) []string {
 	var lost []string
 	earlier, later := map[string]int{}, map[string]int{}
 	peers := samePeers(before, after)
@@ -69,7 +74,16 @@ func lostFamilies(before, after *Snapshot) []string {
 	}
 	// What peers send varies with their own best paths, so only the loss of half counts.
 	for _, name := range slices.Sorted(maps.Keys(earlier)) {
-		if 2*later[name] < earlier[name] {
+		expected := float64(earlier[name])
+		switch {
+		case name != familyEVPN:
+		case after.Drain != DrainNone && len(after.Segments) > 0:
+			// What came back to it of its own hosts' routes is gone until the undrain.
+			expected = 0
+		default:
+			expected *= 1 - withdrawn
+		}
+		if float64(later[name]) < expected/2 {
 			lost = append(lost, fmt.Sprintf("%d %s prefixes, %d before the work", later[name], name, earlier[name]))
 		}
 	}
@@ -91,14 +105,14 @@ func (t *topology) downOutsideFabric(d Device, now *Snapshot) []string {
 		return nil
 	}
 	fabricPorts, allFound := t.findFabricPorts(d, now)
-	allNamed := len(maps.Collect(t.ports(d))) == len(t.links[t.ids[d.Name]])
+	allNamed := t.wiringOf(d).allNamed()
 	var outside []string
 	for _, peer := range now.Peers {
 		_, isOverlay := peer.family(familyEVPN)
 		_, onOwnPort := portNamed(now.Ports, peer.Port, 0)
 		switch {
 		case peer.Established || fabricPorts[portOf(peer)]:
-		case isOverlay && peer.Port == "":
+		case peer.Port == "" && (isOverlay || now.hasAdjacency() && now.isRemote(peer)):
 			// It may be a route reflector of the fabric, reached at its loopback.
 		case allFound || allNamed && onOwnPort:
 			outside = append(outside, peer.Address)
@@ -107,65 +121,47 @@ func (t *topology) downOutsideFabric(d Device, now *Snapshot) []string {
 	return outside
 }
 
-// findFabricPorts gives the device's ports that lead to the fabric, by the links' names
-// for them or else by the names that peers announce. allFound is set if every link to a
-// neighbour that is not listed as down has a session that is up.
-func (t *topology) findFabricPorts(d Device, now *Snapshot) (fabricPorts map[string]bool, allFound bool) {
-	fabricPorts = map[string]bool{}
-	for port := range t.ports(d) {
-		fabricPorts[port] = true
-	}
-	allFound = true
-	for _, i := range t.links[t.ids[d.Name]] {
-		own, far := t.Links[i].from(d.Name)
-		found := slices.IndexFunc(now.Peers, func(p Peer) bool {
-			if own.Port != "" {
-				return p.Established && portOf(p) == own.Port
-			}
-			return p.Established && p.Port != "" && !fabricPorts[p.Port] && sameHost(p.Host, far.Device)
-		})
-		if found >= 0 {
-			fabricPorts[portOf(now.Peers[found])] = true
-		} else if t.Devices[t.ids[far.Device]].State != Down {
-			allFound = false
-		}
-	}
-	return fabricPorts, allFound
+// peerExcuses says which of a device's BGP sessions may be down.
+type peerExcuses struct {
+	// excused counts them, and outside those among them that lead to no device of the fabric.
+	excused, outside int
+	// unexcused lists those that are down with no excuse of their own.
+	unexcused []string
 }
 
-// sameHost compares host names without their domains.
-func sameHost(a, b string) bool {
-	a, _, _ = strings.Cut(a, ".")
-	b, _, _ = strings.Cut(b, ".")
-	return strings.EqualFold(a, b)
-}
-
-// excusePeers counts the sessions of a device that may be down, and lists those that are
-// down with no excuse of their own. down holds the other devices that are down.
-func (s *step) excusePeers(d Device, now *Snapshot, down map[string]bool) (excused int, unexcused []string) {
+// excusePeers judges the sessions that are down. down holds the other devices that are down.
+func (s *step) excusePeers(d Device, now *Snapshot, down map[string]bool) peerExcuses {
+	var found peerExcuses
 	if !slices.ContainsFunc(now.Peers, func(p Peer) bool { return !p.Established }) {
-		return 0, nil
+		return found
 	}
-	neighbours := maps.Collect(s.t.ports(d))
+	wiring := s.t.wiringOf(d)
 	spare := s.sessionsWith(d, now, down)
 	unmatched := 0
 	for _, peer := range now.Peers {
-		neighbour, onLink := neighbours[portOf(peer)]
+		if peer.Established {
+			continue
+		}
+		far := wiring.named[portOf(peer)]
+		if far == "" && now.isRemote(peer) {
+			far = cmp.Or(s.reflectorAt(peer.Address), s.deviceAnnouncing(peer.Host))
+		}
 		switch {
-		case peer.Established:
-		case slices.Contains(s.DownBefore, downPeer{Device: d.Name, Address: peer.Address}):
-			excused++
-		case onLink && down[neighbour]:
-			excused++
+		case slices.Contains(s.DownBefore, downPeer{Device: d.Name, Address: peer.Address}), now.holdsDown(peer.Port):
+			found.excused++
+			found.outside++
+		case down[far]:
+			found.excused++
 			spare--
-		case onLink:
-			unexcused = append(unexcused, peer.Address+" to "+neighbour)
+		case far != "":
+			found.unexcused = append(found.unexcused, peer.Address+" to "+far)
 		default:
-			unexcused = append(unexcused, peer.Address)
+			found.unexcused = append(found.unexcused, peer.Address)
 			unmatched++
 		}
 	}
-	return excused + min(unmatched, max(0, spare)), unexcused
+	found.excused += min(unmatched, max(0, spare))
+	return found
 }
 
 // sessionsWith estimates how many sessions a device has with the given others, for the
@@ -179,12 +175,21 @@ func (s *step) sessionsWith(d Device, now *Snapshot, others map[string]bool) int
 		_, far := s.t.Links[i].from(d.Name)
 		linked[far.Device] += perLink
 	}
+	// Over an IGP, BGP may run between loopbacks alone. A link then carries no session of its own.
+	onlyRemote := now.hasAdjacency() && !slices.ContainsFunc(now.Peers, func(p Peer) bool { return !now.isRemote(p) })
 	sessions := 0
 	for name := range others {
-		sessions += linked[name]
-		reflects := slices.Contains(d.Roles, RouteReflector) || slices.Contains(s.device(name).Roles, RouteReflector)
-		if reflects && linked[name] < 2 {
+		far := s.device(name)
+		reflects := s.reflects(d) || s.reflects(far)
+		switch {
+		case onlyRemote && reflects:
 			sessions++
+		case onlyRemote && far.State != Down && len(s.Reflectors)+len(s.Relays) > 0:
+			// The survey has read it, and it reflects nothing.
+		case reflects && linked[name] < 2:
+			sessions += linked[name] + 1
+		default:
+			sessions += linked[name]
 		}
 	}
 	return sessions

@@ -54,6 +54,9 @@ func (s *step) interpret(m *member, result Result) device.Reading {
 // isBehind reports whether another member is still on its way back, and not as far along as
 // this one. Of two members at most one is behind the other, so that they never wait for each other.
 func isBehind(other, m *member, now *Snapshot) bool {
+	if m.Phase == device.Verify && other.Name != m.Name && other.Phase.Busy() && other.hasWithdrawn() {
+		return true
+	}
 	if other.Phase != device.Ready {
 		return other.Phase == device.Reboot
 	}

@@ -38,19 +38,23 @@ func (s *step) rehearseGates() {
 	}
 	repairing := false
 	for i, batch := range s.Plan.Batches {
-		leaving := make([]service, len(batch.Devices))
-		for k, name := range batch.Devices {
-			leaving[k] = services[name]
-			leaving[k].Device = name
-		}
-		objection := s.shortage(i, leaving, healthy)
-		if s.Request.Operation == OpDrain && s.isSick(batch.Devices[0]) {
-			repairing = true
-		} else {
-			objection = cmp.Or(objection, s.dropping(s.idsOf(leaving)))
-		}
-		if objection != "" {
-			s.findFatal(batch.Devices[0], "batch %d may not go out: %s", i+1, objection)
+		repairs := s.Request.Operation == OpDrain && s.isSick(batch.Devices[0])
+		repairing = repairing || repairs
+		for rest := batch.Devices; len(rest) > 0; {
+			turn := s.keepingAReflector(rest)
+			rest = missingFrom(turn, rest)
+			leaving := make([]service, len(turn))
+			for k, name := range turn {
+				leaving[k] = services[name]
+				leaving[k].Device = name
+			}
+			objection := s.shortage(i, leaving, healthy)
+			if !repairs {
+				objection = cmp.Or(objection, s.dropping(s.idsOf(leaving)))
+			}
+			if objection != "" {
+				s.findFatal(turn[0], "batch %d may not go out: %s", i+1, objection)
+			}
 		}
 	}
 	if s.Request.Operation == OpCheck {

@@ -40,7 +40,8 @@ type Snapshot struct {
 	Ports []Port `json:"ports,omitempty" expr:"ports"`
 	// Own counts those of the Ports' packets that the switch itself received and sent,
 	// such as BGP, BFD and LACP. The rest is users' traffic. If it is nil, the run
-	// allows a packet a second for each port that is up, each peer and each adjacency.
+	// allows a packet a second for each port that is up, each peer and each adjacency,
+	// and five for each BFD session.
 	Own *Packets `json:"own,omitempty" expr:"-"`
 
 	Peers []Peer `json:"peers,omitempty" expr:"peers"`
@@ -51,7 +52,7 @@ type Snapshot struct {
 	BFD []BFDSession `json:"bfd,omitempty" expr:"bfd"`
 
 	LAGs []LAG `json:"lags,omitempty" expr:"lags"`
-	// Segments are the hosts' Ethernet segments that are configured here.
+	// Segments are the hosts' Ethernet segments that are configured here, also those that a drain holds down.
 	Segments []Attachment `json:"segments,omitempty" expr:"segments"`
 	// SingleHomed names the ports that are up and whose hosts have no other switch.
 	SingleHomed []string `json:"single_homed,omitempty" expr:"single_homed"`
@@ -142,7 +143,7 @@ type Peer struct {
 	// Port is the interface on which the peer is directly connected, also while the
 	// session is down. It is empty for a peer further away, or if the driver cannot tell.
 	Port string `json:"port,omitempty" expr:"port"`
-	// Host is the name that the peer announces, if it does.
+	// Host is the name that the peer announces, if it does. A run finds route reflectors by it.
 	Host string `json:"host,omitempty" expr:"host"`
 	// Families are the address families that are configured for the peer.
 	Families []Family `json:"families,omitempty" expr:"families"`

@@ -120,8 +120,11 @@ type observations struct {
 	Unlisted int `json:"unlisted,omitempty"`
 	// Fatal is set if some finding stops the run. At least one of those is listed.
 	Fatal bool `json:"fatal,omitempty"`
-	// DownBefore holds the BGP neighbours outside the fabric that were down already.
+	// DownBefore holds the neighbours outside the fabric that were down already.
 	DownBefore []downPeer `json:"down_before,omitempty"`
+	// Served holds, in an undrain, the ESIs that were up on the partners of the chosen devices.
+	Served []string `json:"served,omitempty"`
+	overlay
 	// Models holds the devices that report another model than the fabric gives.
 	Models []reportedModel `json:"models,omitempty"`
 	// Unchecked names the default checks that some device's driver reads no facts for.
@@ -136,6 +139,9 @@ type reportedModel struct {
 type downPeer struct {
 	Device  string `json:"device"`
 	Address string `json:"address"`
+	// Protocol and Port are empty for a BGP session.
+	Protocol string `json:"protocol,omitempty"`
+	Port     string `json:"port,omitempty"`
 }
 
 // position is how far the run has got. It is small, and changes often.
@@ -245,6 +251,8 @@ func (s record) clone() record {
 
 	s.Findings = slices.Clip(s.Findings)
 	s.DownBefore = slices.Clip(s.DownBefore)
+	s.Served = slices.Clip(s.Served)
+	s.overlay = s.overlay.clone()
 	s.Models = slices.Clip(s.Models)
 	s.Watched = slices.Clip(s.Watched)
 	s.Unchecked = slices.Clip(s.Unchecked)

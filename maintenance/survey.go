@@ -16,6 +16,8 @@ type survey struct {
 	Calls map[int]surveyed `json:"calls,omitempty"`
 	// ESIs holds each device's, until all the devices of its cluster have answered.
 	ESIs map[string][]string `json:"esis,omitempty"`
+	// Up holds those of them that the device forwards for.
+	Up map[string][]string `json:"up,omitempty"`
 }
 
 type surveyed struct {
@@ -28,7 +30,7 @@ func (v *survey) clone() *survey {
 	if v == nil {
 		return nil
 	}
-	return &survey{Queue: v.Queue, Calls: maps.Clone(v.Calls), ESIs: maps.Clone(v.ESIs)}
+	return &survey{Queue: v.Queue, Calls: maps.Clone(v.Calls), ESIs: maps.Clone(v.ESIs), Up: maps.Clone(v.Up)}
 }
 
 // advanceCheck moves the survey on, and then any rehearsal. The run begins if nothing is amiss.
@@ -52,6 +54,7 @@ func (s *step) advanceCheck() {
 		s.rehearseGates()
 		s.Sweep = nil
 	}
+	s.findLastReflectors()
 	s.sortFindings()
 	switch {
 	case s.Fatal:
@@ -76,8 +79,9 @@ func (s *step) startSurvey() {
 	isPlanned := func(link int) bool { return planned[s.t.ends[link].A] || planned[s.t.ends[link].B] }
 	s.Survey = new(survey)
 	for _, id := range s.clusters.order {
-		// An undrain must be possible however the rest is. A neighbour is read only to excuse its link.
-		if s.Request.Operation != OpUndrain || planned[id] || slices.ContainsFunc(s.t.links[id], isPlanned) {
+		// An undrain must be possible however the rest is. A neighbour is read only to excuse its
+		// link, and a partner only to learn which hosts are there.
+		if s.Request.Operation != OpUndrain || planned[id] || slices.ContainsFunc(s.t.links[id], isPlanned) || s.isPartnerOfPlanned(id) {
 			s.Survey.Queue = append(s.Survey.Queue, surveyed{Name: s.t.name(id), Planned: planned[id]})
 		}
 	}
@@ -95,6 +99,12 @@ func (s *step) advanceSurvey() (complete bool) {
 
 func (s *record) isPlanned(name string) bool {
 	return slices.ContainsFunc(s.Plan.Batches, func(b Batch) bool { return slices.Contains(b.Devices, name) })
+}
+
+// isPartnerOfPlanned reports whether a device is in a segment with one that is to be worked on.
+func (s *step) isPartnerOfPlanned(id int) bool {
+	isPlanned := func(other int) bool { return other != id && s.isPlanned(s.t.name(other)) }
+	return slices.ContainsFunc(s.t.segments[id], func(segment int) bool { return slices.ContainsFunc(s.t.members[segment], isPlanned) })
 }
 
 // checkAction asks the driver whether it can do the device's work, if there is any.
@@ -138,7 +148,11 @@ func (s *step) answerSurvey(result Result) {
 	}
 	s.noteDownPeers(d, now)
 	s.noteUnread(d, now)
+	s.noteOverlay(d, now)
 	if undrain {
+		if s.isPartnerOfPlanned(s.t.ids[d.Name]) {
+			s.noteServed(now)
+		}
 		return
 	}
 	if why := s.unfit(d, now); why != "" && strict {
@@ -167,6 +181,14 @@ func (s *step) noteDownPeers(d Device, now *Snapshot) {
 	}
 	if len(addresses) > 0 {
 		s.findHarmless(d.Name, "BGP neighbours outside the fabric are down before the work, and hold nothing up: %s", summary(addresses))
+	}
+	var sessions []string
+	for _, id := range s.t.sessionsDownOutsideFabric(d, now) {
+		s.DownBefore = append(s.DownBefore, id.downOn(d))
+		sessions = append(sessions, id.String())
+	}
+	if len(sessions) > 0 {
+		s.findHarmless(d.Name, "sessions outside the fabric are down before the work, and hold nothing up: %s", summary(sessions))
 	}
 }
 

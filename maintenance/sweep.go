@@ -47,7 +47,7 @@ type service struct {
 }
 
 func serviceOf(name string, now *Snapshot) service {
-	return service{Device: name, Segments: now.Segments, EVPN: now.carriesEVPN()}
+	return service{Device: name, Segments: now.attachments(), EVPN: now.carriesEVPN()}
 }
 
 func (w *sweep) clone() *sweep {

@@ -116,6 +116,10 @@ func (t *topology) alone(segment int) bool {
 	return active < 2
 }
 
+func (t *topology) shareSegment(a, b string) bool {
+	return slices.ContainsFunc(t.segments[t.ids[a]], func(segment int) bool { return slices.Contains(t.segments[t.ids[b]], segment) })
+}
+
 // listedOut reports whether the fabric lists a device as carrying no traffic.
 func listedOut(d Device) bool { return d.State == Drained || d.State == Down }
 

@@ -100,9 +100,18 @@ func portNamed(ports []Port, name string, likely int) (Port, bool) {
 	return Port{}, false
 }
 
-// guessOwnRate allows a packet a second for LACP and LLDP on each port, and for each BGP session.
+// bfdRate is the packets a second of a BFD session at the usual 300 ms, with its jitter.
+const bfdRate = 5
+
+// guessOwnRate allows a packet a second for LACP and LLDP on each port, for each BGP session
+// and for each adjacency, and bfdRate for each BFD session that is up.
 func guessOwnRate(s *Snapshot) float64 {
-	rate := len(s.Peers)
+	rate := len(s.Peers) + len(s.Adjacencies)
+	for _, session := range s.BFD {
+		if session.Up {
+			rate += bfdRate
+		}
+	}
 	for _, port := range s.Ports {
 		if port.Up {
 			rate++

@@ -34,14 +34,23 @@ func (p *player) changeWorld(command string, args arguments) bool {
 		_ = p.sim.Drain(ctx, m.Device{Name: args.words[0]})
 	case "break":
 		p.sim.Break(maintenancetest.Defect{
-			Device:     args.options["device"],
-			Version:    args.options["on"],
-			Drop:       args.share("drop"),
-			InPort:     args.options["in"],
-			OutPort:    args.options["out"],
-			Unseen:     args.options["unseen"] != "",
-			LoseFamily: strings.ReplaceAll(args.options["lose-family"], "-", " "),
-			LoseConfig: args.options["lose-config"] != "",
+			Device:        args.options["device"],
+			Version:       args.options["on"],
+			Drop:          args.share("drop"),
+			InPort:        args.options["in"],
+			OutPort:       args.options["out"],
+			Unseen:        args.options["unseen"] != "",
+			LoseFamily:    strings.ReplaceAll(args.options["lose-family"], "-", " "),
+			LoseConfig:    args.options["lose-config"] != "",
+			LoseAdjacency: args.options["lose-adjacency"],
+			LoseSegment:   args.options["lose-segment"],
+		})
+	case "design":
+		p.sim.SetDesign(maintenancetest.Design{
+			IGP:         args.options["igp"],
+			BFD:         args.options["bfd"] != "",
+			Reflectors:  args.list("reflectors"),
+			Multihoming: args.options["multihoming"] != "",
 		})
 	case "mend":
 		p.sim.Mend()
@@ -118,6 +127,12 @@ var symptoms = map[string]func(*m.Snapshot){
 	"overlay-down": func(s *m.Snapshot) {
 		s.Peers = append(s.Peers, m.Peer{Address: "192.0.2.8", Families: []m.Family{{Name: "l2vpn evpn"}}})
 	},
+	"idle-igp-port": func(s *m.Snapshot) {
+		s.Adjacencies = append(s.Adjacencies, m.Adjacency{Protocol: "ospf", Port: "host-rack1"})
+	},
+	"no-routes":        func(s *m.Snapshot) { s.Routes = 0 },
+	"lag-idle":         func(s *m.Snapshot) { s.LAGs[0].Active = 0 },
+	"esi-of-rack1":     func(s *m.Snapshot) { s.Segments[0].ID = "rack1" },
 	"cores-unread":     func(s *m.Snapshot) { s.Unread = map[m.Fact]string{m.FactCores: "denied"} },
 	"ports-unread":     func(s *m.Snapshot) { s.Unread = map[m.Fact]string{m.FactPorts: "denied"} },
 	"cores-never-read": func(s *m.Snapshot) { s.Unread = map[m.Fact]string{m.FactCores: m.NeverRead} },

@@ -126,7 +126,8 @@ func (o *observer) configuration() error {
 	if errors.Is(err, maintenance.ErrFailed) {
 		markUnread(o.now, err.Error(),
 			maintenance.FactDrain, maintenance.FactConfig, maintenance.FactSingleHomed, maintenance.FactSegments,
-			maintenance.FactLAGs, maintenance.FactMACs, maintenance.FactPIMNeighbors, maintenance.FactVTEPs)
+			maintenance.FactLAGs, maintenance.FactMACs, maintenance.FactPIMNeighbors, maintenance.FactVTEPs,
+			maintenance.FactAdjacencies, maintenance.FactBFD)
 		return nil
 	}
 	if err != nil {
@@ -213,6 +214,7 @@ func (o *observer) routing() error {
 		peers := func(reply *element, s *maintenance.Snapshot) { readPeers(reply, o.config, s) }
 		readings = append(readings, newReading(`<get-bgp-neighbor-information/>`, "bgp-information", peers, maintenance.FactPeers))
 	}
+	o.markProtocolsNotRead()
 	for _, i := range o.config.running("pim") {
 		request := `<get-pim-neighbors-information/>`
 		if i.name != masterInstance {
@@ -221,6 +223,17 @@ func (o *observer) routing() error {
 		readings = append(readings, newReading(request, "pim-neighbors-information", readPIM, maintenance.FactPIMNeighbors))
 	}
 	return o.take(readings...)
+}
+
+// markProtocolsNotRead keeps an empty list of adjacencies or BFD sessions from passing for a fact.
+func (o *observer) markProtocolsNotRead() {
+	runs := func(protocol string) bool { return len(o.config.running(protocol)) > 0 }
+	if runs("ospf") || runs("ospf3") || runs("isis") {
+		markUnread(o.now, maintenance.NeverRead, maintenance.FactAdjacencies)
+	}
+	if o.config.mentions("bfd-liveness-detection") {
+		markUnread(o.now, maintenance.NeverRead, maintenance.FactBFD)
+	}
 }
 
 func (o *observer) switching() error {

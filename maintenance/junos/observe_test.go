@@ -51,6 +51,22 @@ func TestPortsLessOwnIsUsersTraffic(t *testing.T) {
 	}
 }
 
+func TestProtocolsThatAreNotReadAreListed(t *testing.T) {
+	for statement, fact := range map[string]m.Fact{
+		"set protocols ospf":                       m.FactAdjacencies,
+		"set protocols isis":                       m.FactAdjacencies,
+		"set protocols bgp bfd-liveness-detection": m.FactBFD,
+	} {
+		t.Run(statement, func(t *testing.T) {
+			without := newFake(t, baseConfig).observe(t, leaf)
+			with := newFake(t, baseConfig+"\n"+statement).observe(t, leaf)
+			if without.Unread[fact] != "" || with.Unread[fact] != m.NeverRead {
+				t.Errorf("unread without it: %v; with it: %v", without.Unread, with.Unread)
+			}
+		})
+	}
+}
+
 func TestSkewCoversASlowAnswer(t *testing.T) {
 	const delay = 20 * time.Millisecond
 	f := newFake(t, baseConfig)
@@ -98,7 +114,7 @@ func TestAFactThatIsNotReadIsUnread(t *testing.T) {
 		want                     string // the facts, sorted
 		never                    bool
 	}{
-		{name: "no configuration", rpc: "get-configuration", reply: denied, want: "config drain lags macs pim_neighbors segments single_homed vteps"},
+		{name: "no configuration", rpc: "get-configuration", reply: denied, want: "adjacencies bfd config drain lags macs pim_neighbors segments single_homed vteps"},
 		{name: "no history", rpc: "get-commit-information", reply: "<ok/>", want: "drain unsaved"},
 		{name: "no version", rpc: "get-software-information", reply: "<software-information/>", want: "model version"},
 		{name: "a bare engine", rpc: "get-route-engine-information", reply: "<route-engine/>", want: "boot load"},

@@ -90,6 +90,7 @@ func (c *conformance) testDrain() {
 		c.t.Errorf("the boot identity changed from %q to %q with no reboot", c.start.Boot, drained.Boot)
 	}
 	c.expectStartLines("after Drain", drained)
+	c.expectSessionsKept(drained)
 
 	config := c.config()
 	c.must("a second Drain", c.NewDriver().Drain(c.as(firstRun), c.Device))

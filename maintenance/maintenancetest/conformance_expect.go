@@ -38,6 +38,7 @@ func (c *conformance) expect(when string, drain maintenance.DrainState, install 
 	}
 	c.expectHolder(when, snapshot)
 	c.expectOwnWithinPorts(when, snapshot)
+	c.expectWellFormed(when, snapshot)
 	return snapshot
 }
 

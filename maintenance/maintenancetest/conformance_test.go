@@ -26,6 +26,12 @@ func TestConformance(t *testing.T) {
 	maintenancetest.TestDriver(t, subject(w.Simulator, w.Simulator))
 }
 
+func TestConformanceWithAnIGPAndMultihoming(t *testing.T) {
+	w := newPod(t)
+	w.SetDesign(maintenancetest.Design{IGP: "isis", BFD: true, Reflectors: []string{"spine1"}, Multihoming: true})
+	maintenancetest.TestDriver(t, subject(w.Simulator, w.Simulator))
+}
+
 // A flawedDriver changes the claim of some calls, or what it observes.
 type flawedDriver struct {
 	*maintenancetest.Simulator
@@ -131,6 +137,19 @@ func TestConformanceFindsFlaws(t *testing.T) {
 				s.Config = append(s.Config, "bgp graceful-shutdown")
 			}
 		}}, "Snapshot.Config"},
+		"an adjacency has no port": {flawedDriver{observe: func(s *maintenance.Snapshot) {
+			s.Adjacencies = []maintenance.Adjacency{{Protocol: "ospf", Neighbor: "192.0.2.1", Up: true}}
+		}}, "Snapshot.Adjacencies"},
+		"the drain ends an adjacency": {flawedDriver{observe: func(s *maintenance.Snapshot) {
+			s.Adjacencies = []maintenance.Adjacency{{Protocol: "ospf", Neighbor: "192.0.2.1", Port: "eth1", Up: s.Drain == maintenance.DrainNone}}
+		}}, "after Drain: Snapshot.Adjacencies"},
+		"a BFD session has no peer": {flawedDriver{observe: func(s *maintenance.Snapshot) {
+			s.BFD = []maintenance.BFDSession{{Port: "eth1"}}
+		}}, "Snapshot.BFD"},
+		"the drain ends a BFD session": {flawedDriver{observe: func(s *maintenance.Snapshot) {
+			s.BFD = []maintenance.BFDSession{{Peer: "192.0.2.1", Up: s.Drain == maintenance.DrainNone}}
+		}}, "after Drain: Snapshot.BFD"},
+		"a fact has no value":     {flawedDriver{observe: func(s *maintenance.Snapshot) { s.Facts = maintenance.Facts{"fans": {}} }}, "Snapshot.Facts"},
 		"Own counts too much in":  {flawedDriver{observe: func(s *maintenance.Snapshot) { s.Own.In += 1000 }}, "Snapshot.Own"},
 		"Own counts too much out": {flawedDriver{observe: func(s *maintenance.Snapshot) { s.Own.Out += 1000 }}, "Snapshot.Own"},
 	} {

@@ -40,6 +40,10 @@ type Defect struct {
 	LoseFamily string
 	// LoseConfig takes a line out of Snapshot.Config, and changes nothing else.
 	LoseConfig bool
+	// LoseAdjacency is a fabric port on which no routing protocol comes up, though its link does.
+	// With an IGP the switch lists nothing for the port, and its neighbour an interface with no
+	// neighbour. LoseSegment is a segment whose port stays down. Both change only the snapshots.
+	LoseAdjacency, LoseSegment string
 }
 
 // Break adds defects. Where several drop packets, each takes its share of what the
@@ -96,7 +100,11 @@ func (s *Simulator) checkDefect(defect Defect, switches []*simSwitch) (ok bool) 
 		s.recordMistake("Defect.LoseFamily must be %q or %q, got %q", familyIPv4, familyEVPN, defect.LoseFamily)
 		return false
 	}
-	for _, name := range []string{defect.InPort, defect.OutPort} {
+	ports := []string{defect.InPort, defect.OutPort, defect.LoseAdjacency}
+	if defect.LoseSegment != "" {
+		ports = append(ports, "host-"+defect.LoseSegment)
+	}
+	for _, name := range ports {
 		hasPort := func(sw *simSwitch) bool { return sw.hasPort(name) }
 		if name != "" && !slices.ContainsFunc(switches, hasPort) {
 			s.recordMistake("a defect names the port %q, which none of its switches has", name)
@@ -115,6 +123,12 @@ func (b *behaviour) addDefect(defect Defect) {
 		b.lacksIPv4 = true
 	case familyEVPN:
 		b.lacksEVPN = true
+	}
+	if defect.LoseAdjacency != "" {
+		b.silentPorts = append(b.silentPorts, defect.LoseAdjacency)
+	}
+	if defect.LoseSegment != "" {
+		b.deadSegments = append(b.deadSegments, defect.LoseSegment)
 	}
 	if defect.LoseConfig {
 		b.lacksConfig = true

@@ -3,6 +3,7 @@ package maintenancetest
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
 	"sync"
 	"time"
 
@@ -46,6 +47,9 @@ type Simulator struct {
 	faults  []*injectedFault
 	calls   []Call
 	mistake error
+
+	design     Design
+	reflectors []*simSwitch
 }
 
 // NewSimulator starts a valid fabric, with each device in its listed state and version.
@@ -56,8 +60,10 @@ func NewSimulator(f maintenance.Fabric) *Simulator {
 		now:      time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC),
 		traffic:  traffic{flowRate: defaultFlowRate},
 	}
+	loopback := netip.MustParseAddr("10.0.0.0")
 	for _, device := range f.Devices {
-		s.switches[device.Name] = newSwitch(device)
+		loopback = loopback.Next()
+		s.switches[device.Name] = newSwitch(device, loopback.String())
 	}
 	s.connectLinks()
 	segments := s.connectSegments()

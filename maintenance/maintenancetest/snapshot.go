@@ -49,6 +49,7 @@ func (s *Simulator) snapshot(sw *simSwitch) maintenance.Snapshot {
 		snapshot.EVPNRoutes = evpnRoutes
 	}
 	sw.describePorts(&snapshot)
+	s.describeDesign(sw, &snapshot)
 	if sw.alter != nil {
 		sw.alter(&snapshot)
 	}
@@ -75,7 +76,7 @@ func (sw *simSwitch) describePorts(snapshot *maintenance.Snapshot) {
 			snapshot.Peers = append(snapshot.Peers, p.peer())
 		}
 		if p.segment != "" {
-			attachment := maintenance.Attachment{ID: p.segment, Port: p.name, Up: !sw.drained}
+			attachment := maintenance.Attachment{ID: p.segment, Port: p.name, Up: !sw.drained && !p.isHeldDown()}
 			snapshot.Segments = append(snapshot.Segments, attachment)
 		}
 	}
@@ -85,7 +86,7 @@ func (sw *simSwitch) describePorts(snapshot *maintenance.Snapshot) {
 func (p *port) peer() maintenance.Peer {
 	near := &p.owner.behaviour
 	far := &p.far.owner.behaviour
-	established := p.isUp()
+	established := p.hearsNeighbour()
 	ipv4 := maintenance.Family{Name: familyIPv4}
 	if established && !near.lacksIPv4 && !far.lacksIPv4 {
 		ipv4.Up = true

@@ -20,6 +20,10 @@ type simSwitch struct {
 	name  string
 	model string
 	tier  int // 0 for a leaf, and counting upwards
+	// loopback is its address and its router ID.
+	loopback string
+	// multihomed is set if a drain holds its host ports down.
+	multihomed bool
 
 	// ports holds the fabric ports and then the host ports. uplinks and sidelinks are
 	// those that lead to a higher tier and to the same tier.
@@ -65,6 +69,9 @@ type behaviour struct {
 	lacksIPv4   bool
 	lacksEVPN   bool
 	lacksConfig bool
+	// silentPorts run no routing protocol, and deadSegments have their port down.
+	silentPorts  []string
+	deadSegments []string
 }
 
 type port struct {
@@ -77,16 +84,17 @@ type port struct {
 	own     int64   // the switch's own packets, the same number each way
 }
 
-func newSwitch(d maintenance.Device) *simSwitch {
+func newSwitch(d maintenance.Device, loopback string) *simSwitch {
 	tiers := []maintenance.Tier{maintenance.Leaf, maintenance.Spine, maintenance.Superspine}
 	return &simSwitch{
-		name:    d.Name,
-		model:   d.Model,
-		tier:    slices.Index(tiers, d.Tier),
-		version: cmp.Or(d.Version, "0"),
-		drained: d.State == maintenance.Drained,
-		down:    d.State == maintenance.Down,
-		ownRate: defaultOwnRate,
+		name:     d.Name,
+		model:    d.Model,
+		loopback: loopback,
+		tier:     slices.Index(tiers, d.Tier),
+		version:  cmp.Or(d.Version, "0"),
+		drained:  d.State == maintenance.Drained,
+		down:     d.State == maintenance.Down,
+		ownRate:  defaultOwnRate,
 	}
 }
 
@@ -128,6 +136,8 @@ func (b behaviour) equal(other behaviour) bool {
 	return b.running == other.running &&
 		b.cost == other.cost &&
 		slices.Equal(b.drops, other.drops) &&
+		slices.Equal(b.silentPorts, other.silentPorts) &&
+		slices.Equal(b.deadSegments, other.deadSegments) &&
 		b.lacksIPv4 == other.lacksIPv4 &&
 		b.lacksEVPN == other.lacksEVPN &&
 		b.lacksConfig == other.lacksConfig
@@ -149,5 +159,11 @@ func (p *port) isUp() bool {
 	if p.far != nil && !p.far.owner.behaviour.running {
 		return false
 	}
-	return p.owner.behaviour.running
+	return p.owner.behaviour.running && !p.isHeldDown()
+}
+
+// isHeldDown reports whether a drain or a defect keeps a host port down.
+func (p *port) isHeldDown() bool {
+	sw := p.owner
+	return p.segment != "" && (sw.multihomed && sw.drained || slices.Contains(sw.behaviour.deadSegments, p.segment))
 }
