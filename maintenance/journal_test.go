@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -218,6 +219,14 @@ func TestStoredJournalsGoOn(t *testing.T) {
 			stored := string(testenv.Must(os.ReadFile(filepath.Join("testdata", name))))
 			runner.Journal = m.FileJournal{Path: testenv.WriteFile(t, t.TempDir(), "journal", stored)}
 
+			// The stored snapshots have no adjacencies or BFD sessions, and today's readings do.
+			for _, name := range installed {
+				sim.Alter(name, func(s *m.Snapshot) {
+					s.Adjacencies = []m.Adjacency{{Protocol: "ospf", Neighbor: "192.0.2.1", Port: "eth1", Up: true}}
+					s.BFD = []m.BFDSession{{Peer: "192.0.2.1", Port: "eth1", Up: true}}
+				})
+			}
+
 			runTo(t, m.StatusDone, runner, brisk())
 			assertAllUpgradedOnce(t, sim)
 			request := testenv.Must(runner.Journal.Load(t.Context())).Request()
@@ -225,6 +234,19 @@ func TestStoredJournalsGoOn(t *testing.T) {
 				t.Errorf("the run must keep its own limits, and get today's defaults: %+v", request)
 			}
 		})
+	}
+}
+
+func TestAReleasedJournalGetsTodaysChecks(t *testing.T) {
+	_, runner := simulate()
+	runner.Journal = m.FileJournal{Path: testenv.WriteFile(t, t.TempDir(), "journal", string(testenv.Must(os.ReadFile("testdata/journal-v1.json"))))}
+	// The simulator is not where that run left it, so the run stops.
+	_, _ = runner.Resume(t.Context())
+	checks := testenv.Must(runner.Journal.Load(t.Context())).Request().Checks
+	for _, check := range m.DefaultChecks() {
+		if !slices.Contains(checks, check) {
+			t.Errorf("it lacks today's %s", check.Name)
+		}
 	}
 }
 

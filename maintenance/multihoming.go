@@ -93,8 +93,8 @@ func (m *member) hasWithdrawn() bool {
 }
 
 // withdrawnShare is the share of a device's routes that may be missing because other leaves of
-// its batch are drained. Each may have had twice the average leaf's. A device that is back
-// in service waits for those that are on their way, and so is then judged in full.
+// its batch are drained. A device that is back in service waits for those that are on their
+// way, and so is then judged in full.
 func (s *step) withdrawnShare(d Device, now *Snapshot) float64 {
 	withdrawn := 0
 	for i := range s.Active {
@@ -108,7 +108,12 @@ func (s *step) withdrawnShare(d Device, now *Snapshot) float64 {
 	if withdrawn == 0 {
 		return 0
 	}
-	return min(1, 2*float64(withdrawn)/float64(s.leaves))
+	share := float64(withdrawn) / float64(max(1, s.leaves-1))
+	// Leaves differ, and a device that is still drained will be judged again.
+	if now.Drain != DrainNone {
+		share *= 2
+	}
+	return min(1, share)
 }
 
 func countLeaves(t *topology) int {
