@@ -35,7 +35,7 @@ func drainMapFor(s frrconf.Session, call string, inherited bool) drainMap {
 	case s.AllowsOwnAS:
 		m.action = sharedASFiller
 	default:
-		m.action = strings.Fields(s.Instance)[2]
+		m.action = s.OwnAS()
 	}
 	switch {
 	case call == "":

@@ -36,7 +36,7 @@ func wrapMaps(c frrconf.Config, option ...string) []edit {
 	neighbors := c.Neighbors()
 	var edits []edit
 	for _, s := range c {
-		if !s.Is("neighbor", "*", option[0]) {
+		if !s.Is("neighbor", "*", option[0]) || s.Family() == "" {
 			continue
 		}
 		words := slices.Concat(s.Words[:2], option)

@@ -23,6 +23,15 @@ type Session struct {
 	AllowsOwnAS bool
 }
 
+// OwnAS is the number of the session's instance. It is "" in a file that vtysh would reject.
+func (s Session) OwnAS() string {
+	header := strings.Fields(s.Instance)
+	if len(header) < 3 {
+		return ""
+	}
+	return header[2]
+}
+
 // bgp answers questions about the neighbours of a configuration.
 type bgp struct {
 	known     Index
@@ -237,9 +246,6 @@ func (b bgp) isInternal(n neighbor) bool {
 	if remote == "internal" {
 		return true
 	}
-	own := ""
-	if header := strings.Fields(n.instance); len(header) > 2 {
-		own = header[2]
-	}
+	own := Session{Instance: n.instance}.OwnAS()
 	return remote != "" && remote == cmp.Or(b.localAS[n], b.localAS[group], own)
 }

@@ -109,6 +109,34 @@ func TestDiff(t *testing.T) {
 	}
 }
 
+// The running forms are those of FRR 8.4.
+func TestDiffOfIGPs(t *testing.T) {
+	for _, c := range []struct {
+		name, saved, running string
+		differences          int
+	}{
+		{"a router ID", "router ospf\n router-id 1.1.1.1", "router ospf\n ospf router-id 1.1.1.1", 0},
+		{"a passive interface", "router ospf\n passive-interface lo", "interface lo\n ip ospf passive\nexit\nrouter ospf", 0},
+		{"another passive interface", "router ospf\n passive-interface lo", "interface a\n ip ospf passive\nexit\nrouter ospf", 2},
+		{
+			"an active interface", "router ospf\n passive-interface default\n no passive-interface a",
+			"interface a\n no ip ospf passive\nexit\nrouter ospf\n passive-interface default", 0,
+		},
+		{"OSPFv3's areas", "router ospf6\n interface a area 0.0.0.0", "interface a\n ipv6 ospf6 area 0.0.0.0\nexit\nrouter ospf6", 0},
+		{"an LSP timer", "router isis A\n lsp-gen-interval 2", "router isis A\n lsp-timers gen-interval 2 refresh-interval 900 max-lifetime 1200", 0},
+		{"another LSP timer", "router isis A\n lsp-gen-interval 2", "router isis A\n lsp-timers gen-interval 2 refresh-interval 600 max-lifetime 1200", 2},
+		{"one level's metric", "interface a\n isis metric level-2 5", "interface a\n isis metric level-1 10\n isis metric level-2 5", 0},
+		{"the default type of metric", "router ospf\n redistribute bgp metric-type 2 metric 5", "router ospf\n redistribute bgp metric 5", 0},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			added, removed := Diff(Parse(c.saved), Parse(c.running), []string{"ospfd", "ospf6d", "isisd"})
+			if len(added)+len(removed) != c.differences {
+				t.Errorf("added %v and removed %v, want %d differences", added, removed, c.differences)
+			}
+		})
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	handwritten, err := os.ReadFile("../../testdata/handwritten.conf")
 	if err != nil {
