@@ -26,11 +26,10 @@ func isisBlueprint() blueprint {
 // isisd applies a run of its own statements in its own order, the NET before the timers, and
 // its first LSP would then stand for the default 30 seconds. The host name ends such a run.
 const isisRouterConfig = `router isis FABRIC
- lsp-gen-interval 1
+ lsp-timers gen-interval 1 refresh-interval 900 max-lifetime 1200
 exit
 hostname %s
 router isis FABRIC
- spf-interval 1
  is-type level-2-only
  net 49.0001.0000.0000.%04d.00
  log-adjacency-changes
