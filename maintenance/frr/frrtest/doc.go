@@ -1,5 +1,6 @@
 // Package frrtest runs a real routed fabric on one Linux machine, for tests: FRR on
-// every switch and host, OpenSSH for the logins, and numbered packets between the hosts.
+// every switch, OpenSSH for the logins, and numbered packets between the hosts. It builds
+// any [Design], or takes your own configuration of each [Node].
 //
 // The lab lives in namespaces of its own, which end with the process that started it.
 // It needs root or user namespaces, and Debian's packages frr, openssh-server,
