@@ -42,6 +42,9 @@ const (
 // whether IP, IS-IS or LACP. The links stay up, so the neighbours get no warning.
 func (n *node) powerOffScript() string {
 	script := n.queuesScript("qdisc replace dev %s root pfifo limit 0")
+	if n.lab.design.coldBoot {
+		return script + killScript + n.killOrphansScript()
+	}
 	script += killScript + flushScript + flushForwardingScript
 	return script + scriptFor(n.lab.design.powerOff, n.place)
 }
@@ -53,11 +56,22 @@ cat /proc/sys/kernel/random/uuid >boot_id
 
 // powerOnScript loads nothing but the saved file. A switch boots although FRR rejects a line of it.
 func (n *node) powerOnScript() string {
-	script := newBootScript + clearFaultScript
+	script := newBootScript
+	if inGuest {
+		script += n.clearGuestFaultScript()
+	} else {
+		script += clearFaultScript
+	}
+	if n.lab.design.coldBoot {
+		script += n.coldBootScript()
+	}
 	script += scriptFor(n.lab.design.powerOn, n.place)
 	script += n.startDaemonsScript()
 	script += "vtysh -b >/run/node/boot.log 2>&1 || true\n"
 	script += fmt.Sprintf("if %s; then\n%s\nfi\n", n.runsBadVersionScript(), n.faultScript())
+	if n.lab.design.coldBoot {
+		return script
+	}
 	return script + n.queuesScript("qdisc delete dev %s root")
 }
 

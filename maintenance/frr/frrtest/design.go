@@ -43,6 +43,8 @@ type blueprint struct {
 	rate int
 	// needsGuest says that the design needs bonds or VRFs, which many kernels lack.
 	needsGuest bool
+	// coldBoot has a reboot lose the kernel's devices, and run kernel again with the ports down.
+	coldBoot bool
 	// singleHomed gives each leaf of a segment a host of its own, so that no such leaf
 	// can go out without loss.
 	singleHomed bool
@@ -82,6 +84,8 @@ func blueprints() []blueprint {
 		evpnOverOSPFBlueprint(),
 		defaultRoutesBlueprint(),
 		sharedASBlueprint(),
+		multihomingBlueprint(EVPNMultihoming),
+		multihomingBlueprint(EVPNMultihomingRouted),
 	}
 }
 

@@ -51,6 +51,9 @@ func (b blueprint) fault(kind BadImage) fault {
 	if own, found := b.faults[kind]; found {
 		return own
 	}
+	if inGuest {
+		return guestFaults[kind]
+	}
 	return commonFaults[kind]
 }
 

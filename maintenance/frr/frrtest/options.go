@@ -35,7 +35,7 @@ type Options struct {
 	// BadVersion, if set, is the only version that has the BadImage's fault.
 	BadVersion string
 	// UserModeLinux runs the lab in a guest kernel that has bonds, VRFs and VLANs, whatever
-	// this machine's has. It is far slower, and needs the packages user-mode-linux and kmod.
+	// this machine's has. It is far slower, and needs the packages user-mode-linux, kmod and udev.
 	// A Design that needs it sets it.
 	UserModeLinux bool
 }

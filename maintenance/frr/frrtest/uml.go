@@ -15,10 +15,11 @@ import (
 	"time"
 )
 
-// The files of Debian's packages user-mode-linux and kmod.
+// The files of Debian's packages user-mode-linux, kmod and udev.
 var (
 	umlKernel = "/usr/bin/linux.uml"
 	modprobe  = "/sbin/modprobe"
+	udevd     = "/lib/systemd/systemd-udevd"
 )
 
 // guardScript runs the kernel, and ends it when its own input closes, as it does when
@@ -38,7 +39,7 @@ cd /run
 mkdir lib upper work root
 ln -s /usr/lib/uml/modules lib/modules
 mount -t proc proc /proc
-modprobe -d /run -a overlay ipv6 veth bridge vxlan vrf 8021q dummy macvlan nf_tables sch_ingress cls_matchall cls_u32 act_gact
+modprobe -d /run -a overlay ipv6 veth bridge vxlan vrf 8021q dummy macvlan nf_tables sch_ingress cls_u32 act_gact
 modprobe -d /run bonding max_bonds=0
 mount -t overlay -o lowerdir=/,upperdir=upper,workdir=work overlay root
 cd root
@@ -62,9 +63,9 @@ type kernel struct {
 }
 
 func checkUML() error {
-	for _, program := range []string{umlKernel, modprobe} {
+	for _, program := range []string{umlKernel, modprobe, udevd} {
 		if _, err := os.Stat(program); err != nil {
-			return fmt.Errorf("%w: bonds, VRFs and VLANs need %s; install the packages user-mode-linux and kmod", ErrUnavailable, program)
+			return fmt.Errorf("%w: bonds, VRFs and VLANs need %s; install the packages user-mode-linux, kmod and udev", ErrUnavailable, program)
 		}
 	}
 	return nil
