@@ -20,8 +20,12 @@ type change struct {
 }
 
 // A step is lines for a vtysh of its own, since a caller's template may leave configuration mode.
+// Or it is a script for the shell, which calls exit if it fails.
 type step struct {
-	lines []string
+	lines  []string
+	script string
+	// purpose stands for the script in a preview.
+	purpose string
 }
 
 // lines returns the lines of all steps.
@@ -36,9 +40,9 @@ func (c change) lines() []string {
 // errChanged means that somebody changed the switch after it was read. Nothing was done.
 var errChanged = errors.New("the configuration keeps changing")
 
-// fingerprintScript prints a sum of both configurations.
+// fingerprintScript prints a sum of both configurations, and of the hold.
 func fingerprintScript(file string) string {
-	return fmt.Sprintf("{ cat %s; %s; } 2>&1 | sha256sum", shell.Quote(file), vtysh("show running-config"))
+	return fmt.Sprintf("{ cat %s %s; %s; } 2>&1 | sha256sum", shell.Quote(file), holdPath, vtysh("show running-config"))
 }
 
 const exitChanged = 75
@@ -89,7 +93,8 @@ func (f savedFile) saveScript() string {
 
 // isEmptyOn reports whether the change would leave r as it is.
 func (c change) isEmptyOn(r router) bool {
-	return len(c.lines()) == 0 && c.file.text == r.file.text
+	hasScript := slices.ContainsFunc(c.running, func(s step) bool { return s.script != "" })
+	return len(c.lines()) == 0 && !hasScript && c.file.text == r.file.text
 }
 
 // apply makes the change, unless the switch no longer has the fingerprint from before r was read.
@@ -100,6 +105,7 @@ func (s session) apply(c change, r router, fingerprint string) error {
 		if len(step.lines) > 0 {
 			fmt.Fprintf(&script, configureScript, vtysh(slices.Concat([]string{"configure terminal"}, step.lines)...))
 		}
+		script.WriteString(step.script)
 	}
 	if c.file.text != r.file.text {
 		script.WriteString(c.file.saveScript())

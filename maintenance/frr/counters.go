@@ -35,7 +35,8 @@ echo @daemons; printf '%%s\n' "$echoed" "$first"; cat
 }`
 
 const (
-	lacpScript = "echo @lacp; ip -j link xstats type bond_slave 2>/dev/null\n"
+	// "ip link xstats" has the same counts, but crashes on them in iproute2 6.1.
+	lacpScript = "echo @lacp; ip -j stats show group xstats_slave subgroup bond 2>/dev/null || ip -j link xstats type bond_slave 2>/dev/null\n"
 	stpScript  = "echo @stp; ip -j link xstats type bridge_slave 2>/dev/null\n"
 	lldpScript = "! command -v lldpcli >/dev/null || { echo @lldp; lldpcli -f keyvalue show statistics 2>/dev/null; }"
 )

@@ -16,22 +16,23 @@ import (
 // and saves nothing else.
 func (d *Driver) Drain(ctx context.Context, device maintenance.Device) error {
 	return d.withSession(ctx, device, func(s session) error {
-		return s.reach(maintenance.DrainFull, d.planDrain)
+		return s.reach(maintenance.DrainFull, d.planDrain, s.refuseLeaving)
 	})
 }
 
 // Undrain implements [maintenance.Driver].
 func (d *Driver) Undrain(ctx context.Context, device maintenance.Device) error {
 	return d.withSession(ctx, device, func(s session) error {
-		return s.reach(maintenance.DrainNone, d.planUndrain)
+		return s.reach(maintenance.DrainNone, d.planUndrain, s.refuseRejoining)
 	})
 }
 
 func (r router) drainState() maintenance.DrainState {
-	if !hasDrain(r.running) && !hasDrain(r.saved) {
+	if !hasDrain(r.running) && !hasDrain(r.saved) && !r.hold.exists() {
 		return maintenance.DrainNone
 	}
-	if r.hasRouting() && r.missingInRunning().isEmpty() && r.missingInSaved(r.saved).isEmpty() {
+	configured := r.missingInRunning().isEmpty() && r.missingInSaved(r.saved).isEmpty()
+	if r.hasRouting() && configured && r.hasLeftSegments() {
 		return maintenance.DrainFull
 	}
 	return maintenance.DrainPartial
@@ -42,11 +43,12 @@ type planner func(session, router) (change, error)
 
 // reach brings the switch to a drain state. If another process changes it between the
 // reading and the change, it reads again, and so sees a run that has taken the switch.
-func (s session) reach(want maintenance.DrainState, plan planner) error {
+// refuseNow may turn down a change that could be made at another time.
+func (s session) reach(want maintenance.DrainState, plan planner, refuseNow func(router) error) error {
 	const attempts = 4
 	var err error
 	for range attempts {
-		err = s.tryToReach(want, plan)
+		err = s.tryToReach(want, plan, refuseNow)
 		if !errors.Is(err, errChanged) {
 			break
 		}
@@ -54,7 +56,7 @@ func (s session) reach(want maintenance.DrainState, plan planner) error {
 	return err
 }
 
-func (s session) tryToReach(want maintenance.DrainState, plan planner) error {
+func (s session) tryToReach(want maintenance.DrainState, plan planner, refuseNow func(router) error) error {
 	fingerprint := command{script: fingerprintScript(configPath(s.device))}
 	r, err := s.readRouter(&fingerprint)
 	if err != nil {
@@ -65,6 +67,9 @@ func (s session) tryToReach(want maintenance.DrainState, plan planner) error {
 	}
 	c, err := plan(s, r)
 	if err != nil || c.isEmptyOn(r) {
+		return err
+	}
+	if err := refuseNow(r); err != nil {
 		return err
 	}
 	if err := fingerprint.err(); err != nil {
@@ -116,7 +121,7 @@ func (d *Driver) planDrain(s session, r router) (change, error) {
 	recording := slices.Concat(wanted.lines(), recordEdits(r.running, missing.edits))
 	c := change{running: []step{{lines: recording}, {lines: outbound}}, file: file}
 	for _, u := range units {
-		c.running = append(c.running, u.drainStep(missing.edits))
+		c.running = append(c.running, u.drain(r, missing.edits)...)
 	}
 	return c, nil
 }
@@ -178,7 +183,7 @@ func (d *Driver) planUndrain(s session, r router) (change, error) {
 	var c change
 	edits := editsInEffect(r.running)
 	for _, u := range slices.Backward(units) {
-		c.running = append(c.running, u.undrainStep(edits))
+		c.running = append(c.running, u.undrain(r, edits)...)
 	}
 	c.running = append(c.running, step{lines: lines})
 	if r.running.Has("route-map", recordMap) {

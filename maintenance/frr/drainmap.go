@@ -16,7 +16,11 @@ type drainMap struct {
 	// action is the AS number to prepend, or lowerPreference.
 	action     string
 	kind, call string
+	// withdraws is set for EVPN on a leaf with Ethernet segments. Its action then follows withdrawPrefix.
+	withdraws bool
 }
+
+const withdrawPrefix = "es"
 
 // lowerPreference is the action for iBGP, where a neighbour drops a path that holds its own AS.
 const lowerPreference = "ibgp"
@@ -51,30 +55,46 @@ func parseDrainMap(name string) drainMap {
 	var m drainMap
 	var rest string
 	m.action, rest, _ = strings.Cut(strings.TrimPrefix(name, mapPrefix), "-")
+	m.action, m.withdraws = strings.CutPrefix(m.action, withdrawPrefix)
 	m.kind, m.call, _ = strings.Cut(rest, "-")
 	return m
 }
 
 func (m drainMap) name() string {
-	if m.call == "" {
-		return mapPrefix + m.action
+	name := mapPrefix + m.action
+	if m.withdraws {
+		name = mapPrefix + withdrawPrefix + m.action
 	}
-	return mapPrefix + m.action + "-" + m.kind + "-" + m.call
+	if m.call == "" {
+		return name
+	}
+	return name + "-" + m.kind + "-" + m.call
 }
 
-// prepends reports whether the map is one that the drain's template defines.
-func (m drainMap) prepends() bool {
-	return m.action != lowerPreference
+// isTemplated reports whether the map is one that the drain's template defines: it only prepends.
+func (m drainMap) isTemplated() bool {
+	return m.action != lowerPreference && !m.withdraws
 }
 
-// definition returns the lines of a map that does not prepend. The preference is set
+// definition returns the lines of a map that no template defines. The preference is set
 // after the operator's own map has run, since that map may set one too.
 func (m drainMap) definition() []string {
-	var lines []string
-	if m.call != "" {
-		lines = inBlocks([]string{"route-map " + m.name() + " permit 10"}, "call "+m.call, "on-match next")
+	entry := func(header string, commands ...string) []string {
+		return inBlocks([]string{"route-map " + m.name() + " " + header}, commands...)
 	}
-	return append(lines, inBlocks([]string{"route-map " + m.name() + " permit 20"}, "set local-preference 0")...)
+	var lines []string
+	if m.withdraws {
+		// Other leaves send to every leaf that advertises a segment, however poor its path.
+		lines = append(lines, entry("deny 1", "match evpn route-type ead")...)
+		lines = append(lines, entry("deny 2", "match evpn route-type es")...)
+	}
+	if m.call != "" {
+		lines = append(lines, entry("permit 10", "call "+m.call, "on-match next")...)
+	}
+	if m.action == lowerPreference {
+		return append(lines, entry("permit 20", "set local-preference 0")...)
+	}
+	return append(lines, entry("permit 20", "set as-path prepend"+strings.Repeat(" "+m.action, 3))...)
 }
 
 // displaced is the neighbour's own outbound map, or "".

@@ -49,8 +49,8 @@ func kernelConfig(all links, forwarding command) ([]string, error) {
 	return lines, nil
 }
 
-// mayCarryTraffic goes by the administrative state, which a neighbour's reboot does not change.
+// mayCarryTraffic goes by the administrative state, which neither a neighbour's reboot nor a drain changes.
 func (l link) mayCarryTraffic() bool {
 	logical := l.isBond() || slices.Contains([]string{"vlan", "bridge", "vxlan"}, l.Info.Kind)
-	return (l.isPort() || logical) && !l.management && slices.Contains(l.Flags, "UP")
+	return (l.isPort() || logical) && !l.management && l.isEnabled()
 }

@@ -15,17 +15,28 @@ const linksScript = "ip -d -s -s -j address show"
 
 // A link is an interface of the kernel's, as linksScript prints it.
 type link struct {
-	Name   string   `json:"ifname"`
-	Type   string   `json:"link_type"`
-	MTU    int      `json:"mtu"`
-	Flags  []string `json:"flags"`
-	Master string   `json:"master"`
-	Info   struct {
+	Name    string   `json:"ifname"`
+	Type    string   `json:"link_type"`
+	MTU     int      `json:"mtu"`
+	Flags   []string `json:"flags"`
+	Master  string   `json:"master"`
+	Address string   `json:"address"`
+	Info    struct {
 		Kind       string `json:"info_kind"`
 		MasterKind string `json:"info_slave_kind"`
-		Member     struct {
+		Settings   struct {
+			// Mode is a word on a bond. Other kinds have one too, of any type.
+			Mode json.RawMessage `json:"mode"`
+			// System is a bond's name in LACP. Only a login that may change it is shown it.
+			System    string `json:"ad_actor_system"`
+			AllActive int    `json:"all_slaves_active"`
+			STP       int    `json:"stp_state"`
+		} `json:"info_data"`
+		Member struct {
 			// LACPState is set only on a member of a bond that runs LACP.
-			LACPState *int `json:"ad_actor_oper_port_state"`
+			LACPState    *int   `json:"ad_actor_oper_port_state"`
+			PartnerState int    `json:"ad_partner_oper_port_state"`
+			OwnAddress   string `json:"perm_hwaddr"`
 		} `json:"info_slave_data"`
 	} `json:"linkinfo"`
 	Addresses []struct {
@@ -37,7 +48,12 @@ type link struct {
 
 	// management is set by markManagement.
 	management bool
+	// shutByDrain is set by markShutByDrain.
+	shutByDrain bool
 }
+
+// noSystem is the System of a bond that speaks LACP under its own address.
+const noSystem = "00:00:00:00:00:00"
 
 type linkStats struct {
 	Errors, Dropped int64
@@ -66,6 +82,90 @@ func (all links) markManagement(d maintenance.Device, routed []string) {
 		named := slices.Contains(names, l.Name) || slices.Contains(names, l.Master) || l.Name == "mgmt" || l.Master == "mgmt"
 		all[i].management = named && !slices.Contains(routed, l.Name)
 	}
+}
+
+// markShutByDrain marks the ports that the drain's record says it shuts.
+func (all links) markShutByDrain(r router) {
+	shut := map[string]bool{}
+	for _, e := range slices.Concat(recordedEdits(r.running), recordedEdits(r.saved)) {
+		if e.drained.Is("shutdown") {
+			shut[interfaceOf(e.drained)] = true
+		}
+	}
+	for i, l := range all {
+		all[i].shutByDrain = shut[l.Name]
+	}
+}
+
+func (all links) find(name string) (link, bool) {
+	for _, l := range all {
+		if l.Name == name {
+			return l, true
+		}
+	}
+	return link{}, false
+}
+
+func (all links) has(name string) bool {
+	_, found := all.find(name)
+	return found
+}
+
+func (all links) where(keep func(link) bool) links {
+	var kept links
+	for _, l := range all {
+		if keep(l) {
+			kept = append(kept, l)
+		}
+	}
+	return kept
+}
+
+func (all links) ofKind(kind string) links {
+	return all.where(func(l link) bool { return l.Info.Kind == kind })
+}
+
+func (all links) membersOf(bond string) links {
+	return all.where(func(l link) bool { return l.Master == bond })
+}
+
+func (all links) activeMembersOf(bond string) links {
+	return all.membersOf(bond).where(link.isActiveMember)
+}
+
+// names returns the names in order, since a boot may number the links anew.
+func (all links) names() []string {
+	var names []string
+	for _, l := range all {
+		names = append(names, l.Name)
+	}
+	slices.Sort(names)
+	return names
+}
+
+func (l link) isAdminUp() bool {
+	return slices.Contains(l.Flags, "UP")
+}
+
+// isEnabled reports whether the link would be administratively up without the drain.
+func (l link) isEnabled() bool {
+	return l.isAdminUp() || l.shutByDrain
+}
+
+func (l link) runsLACP() bool {
+	return l.Info.Kind == "bond" && string(l.Info.Settings.Mode) == `"802.3ad"`
+}
+
+func (l link) runsKernelSTP() bool {
+	const inKernel = 1 // 2 is a daemon's, which knows edge ports.
+	return l.Info.Settings.STP == inKernel
+}
+
+// isActiveMember reports whether LACP has both ends of the link collect and distribute.
+func (l link) isActiveMember() bool {
+	const both = 0x30
+	member := l.Info.Member
+	return l.isUp() && member.LACPState != nil && *member.LACPState&member.PartnerState&both == both
 }
 
 func (l link) isUp() bool {
@@ -147,20 +247,18 @@ func (all links) ports() []maintenance.Port {
 }
 
 func (all links) lags() []maintenance.LAG {
-	const collectingAndDistributing = 0x30
 	var lags []maintenance.LAG
 	for _, bond := range all {
 		if !bond.isBond() || bond.management {
 			continue
 		}
 		lag := maintenance.LAG{Name: bond.Name}
-		for _, member := range all {
-			state := member.Info.Member.LACPState
-			if member.Master != bond.Name || state == nil {
+		for _, member := range all.membersOf(bond.Name) {
+			if member.Info.Member.LACPState == nil {
 				continue
 			}
 			lag.Members++
-			if member.isUp() && *state&collectingAndDistributing == collectingAndDistributing {
+			if member.isActiveMember() {
 				lag.Active++
 			}
 		}

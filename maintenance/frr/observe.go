@@ -1,6 +1,7 @@
 package frr
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -72,6 +73,7 @@ func (o *observation) read(s session) error {
 	all, linksErr := o.noteLinks(s.device, query.interfaces, routes)
 
 	r, err := query.parse()
+	all.markShutByDrain(r)
 	if err != nil {
 		o.Starting = err.Error()
 		o.check(err, maintenance.FactDrain, maintenance.FactPeers, maintenance.FactConfig, maintenance.FactUnsaved,
@@ -168,6 +170,10 @@ func (o *observation) readRouter(s session, r router, all links) error {
 	o.check(err, maintenance.FactEVPNRoutes)
 	o.PIMNeighbors, err = query.pimNeighbors()
 	o.check(err, maintenance.FactPIMNeighbors)
+	heldDown, err := query.heldDown()
+	if o.check(err, maintenance.FactSegments) {
+		o.Starting = cmp.Or(o.Starting, heldDown)
+	}
 	o.Segments, err = query.attachments(all)
 	if o.check(err, maintenance.FactSegments, maintenance.FactSingleHomed) {
 		o.SingleHomed = all.singleHomed(o.Segments)

@@ -20,11 +20,6 @@ func (r router) drainObstacle() string {
 			return fmt.Sprintf("%s (%s)", obstacle, s.Command())
 		}
 	}
-	for _, l := range r.links {
-		if l.isBond() && l.isBridged() {
-			return fmt.Sprintf("the bridged bond %s, as MLAG uses", l.Name)
-		}
-	}
 	for _, u := range units {
 		if u.obstacle == nil {
 			continue
@@ -46,8 +41,6 @@ func statementObstacle(s frrconf.Statement) string {
 		return "the routing protocol " + s.Words[1]
 	case s.Is("router", "ospf", "*") && s.Words[2] != "vrf":
 		return "OSPF with several processes"
-	case s.Is("evpn", "mh", "es-id"), s.Is("evpn", "mh", "es-sys-mac"):
-		return "EVPN multihoming"
 	case s.Is("bgp", "confederation", "identifier"):
 		return "a BGP confederation"
 	case s.Is("vrrp", "*") && len(s.Blocks) > 0:

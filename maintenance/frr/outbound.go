@@ -51,6 +51,7 @@ func drainAttachments(c frrconf.Config) []attachment {
 // missingAttachments lists what a full drain of these sessions lacks in c.
 func missingAttachments(c frrconf.Config, sessions []frrconf.Session) []attachment {
 	defined := definedMaps(c)
+	multihomed := hasSegments(c)
 	var missing []attachment
 	for _, s := range sessions {
 		a := attachment{router: s.Instance, family: s.Family, neighbor: s.Neighbor, routeMap: s.MapOut}
@@ -61,7 +62,9 @@ func missingAttachments(c frrconf.Config, sessions []frrconf.Session) []attachme
 		case s.Silenced, s.MapOut != "" && !defined[s.MapOut]:
 			continue // A neighbour that is sent nothing, for want of a policy or of its map, must stay so.
 		default:
-			a.routeMap = drainMapFor(s, s.MapOut, s.Inherited).name()
+			m := drainMapFor(s, s.MapOut, s.Inherited)
+			m.withdraws = multihomed && s.Family == "l2vpn evpn"
+			a.routeMap = m.name()
 		}
 		if !slices.Contains(missing, a) {
 			missing = append(missing, a)

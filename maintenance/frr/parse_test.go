@@ -18,7 +18,7 @@ import (
 const bondedLinks = `[
 {"ifname":"lo","link_type":"loopback","addr_info":[{"local":"127.0.0.1","prefixlen":8},{"local":"10.255.0.1","prefixlen":32}]},
 {"ifname":"eth0","link_type":"ether","flags":["LOWER_UP"],"addr_info":[{"local":"192.0.2.1","prefixlen":24}]},
-{"ifname":"swp1","link_type":"ether","flags":["LOWER_UP"],"master":"bond1","linkinfo":{"info_slave_kind":"bond","info_slave_data":{"ad_actor_oper_port_state":63}}},
+{"ifname":"swp1","link_type":"ether","flags":["LOWER_UP"],"master":"bond1","linkinfo":{"info_slave_kind":"bond","info_slave_data":{"ad_actor_oper_port_state":63,"ad_partner_oper_port_state":63}}},
 {"ifname":"swp2","link_type":"ether","flags":["LOWER_UP"],"master":"bond1","linkinfo":{"info_slave_kind":"bond","info_slave_data":{"ad_actor_oper_port_state":71}}},
 {"ifname":"bond1","link_type":"ether","flags":["LOWER_UP"],"master":"br0","linkinfo":{"info_kind":"bond","info_slave_kind":"bridge"}},
 {"ifname":"swp3","link_type":"ether","flags":["LOWER_UP"],"addr_info":[{"local":"10.0.0.0","prefixlen":31},{"local":"fe80::1","prefixlen":64}]},
@@ -41,7 +41,7 @@ func expectEqual[T any](t *testing.T, want, got T) {
 func TestBondsSegmentsAndVRFs(t *testing.T) {
 	all := exampleLinks()
 	query := protocolQuery{
-		segments: command{script: "vtysh", output: `[{"esi":"03:01","flags":["local"],"accessPort":"bond1"},{"esi":"03:02","flags":["remote"]}]`},
+		segments: command{script: "vtysh", output: "leaf1# " + showSegments + "\n" + `[{"esi":"03:01","flags":["local"],"accessPort":"bond1"},{"esi":"03:02","flags":["remote"]}]`},
 		pim:      command{script: "vtysh", output: `{"default":{"swp3":{"10.0.0.1":{"upTime":"00:01:00"}},"pimreg":{}}}`},
 	}
 	segments := testenv.Must(query.attachments(all))

@@ -72,7 +72,13 @@ func upgradeCommands(device maintenance.Device) []string {
 
 // describe returns the lines for vtysh, and says what happens to the saved file.
 func (c change) describe(r router) []string {
-	lines := c.lines()
+	var lines []string
+	for _, s := range c.running {
+		lines = append(lines, s.lines...)
+		if s.purpose != "" {
+			lines = append(lines, "# "+s.purpose)
+		}
+	}
 	section := c.file.section().body
 	switch {
 	case c.file.text == r.file.text:

@@ -135,6 +135,9 @@ func recordEdits(c frrconf.Config, edits []edit) []string {
 // holder returns the run that the drain names, or "". The running configuration is
 // changed first, so where both name a run, its record is the newer.
 func (r router) holder() (string, error) {
+	if r.holdErr != nil {
+		return "", r.holdErr
+	}
 	for _, c := range []frrconf.Config{r.running, r.saved} {
 		found, err := readRecord(c)
 		if err != nil || found.run != "" {

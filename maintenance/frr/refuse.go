@@ -11,7 +11,7 @@ import (
 )
 
 // systemScript prints a word for each thing that bears on whether the saved file is what
-// FRR loads at boot. $etc is /etc, $file the saved file, and $folder the one that it is in.
+// FRR loads at boot, and for MLAG. $etc is /etc, $file the saved file, and $folder the one that it is in.
 const systemScript = `if [ -e "$etc/sonic/sonic_version.yml" ] || [ -e "$etc/sonic/config_db.json" ]; then
 	echo sonic
 	! grep -Eq '"docker_routing_config_mode" *: *"split(-unified)?"' "$etc/sonic/config_db.json" || echo sonic-split
@@ -21,6 +21,7 @@ fi
 [ ! -w "$file" ] || echo writable
 [ ! -e "$folder/frr.conf" ] || echo frr.conf
 [ ! -e "$folder/bgpd.conf" ] || echo bgpd.conf
+! grep -qx clagd /proc/[0-9]*/comm || echo clagd
 ! command -v flock >/dev/null || echo flock`
 
 func systemScriptFor(etc, file string) string {
@@ -34,7 +35,11 @@ func (s session) refuseDrain(r router) error {
 	if err := s.run(&system); err != nil {
 		return err
 	}
-	if obstacle := r.savingObstacle(file, strings.Fields(system.output)); obstacle != "" {
+	found := strings.Fields(system.output)
+	if slices.Contains(found, "clagd") {
+		return fmt.Errorf("%w: the driver cannot drain MLAG (clagd is running)", maintenance.ErrRefused)
+	}
+	if obstacle := r.savingObstacle(file, found); obstacle != "" {
 		return fmt.Errorf("%w: the drain would not outlast a reboot: %s", maintenance.ErrRefused, obstacle)
 	}
 
@@ -44,7 +49,7 @@ func (s session) refuseDrain(r router) error {
 	if obstacle := r.drainObstacle(); obstacle != "" {
 		return fmt.Errorf("%w: the driver cannot drain %s", maintenance.ErrRefused, obstacle)
 	}
-	return nil
+	return s.refuseSegments(r)
 }
 
 // savingObstacle says why a drain cannot be saved in the file, or is "". found is what systemScript printed.

@@ -25,6 +25,10 @@ type router struct {
 	links    links
 	linksErr error
 
+	// hold is the kernel's part of a drain, unless holdErr says why it was not read.
+	hold    hold
+	holdErr error
+
 	file savedFile
 	// fileErr is why the saved file was not read. The fields below are then empty.
 	fileErr error
@@ -40,8 +44,8 @@ type router struct {
 
 // A routerQuery is the commands that read a router.
 type routerQuery struct {
-	path                             string
-	loading, shown, file, interfaces command
+	path                                   string
+	loading, shown, file, hold, interfaces command
 }
 
 func newRouterQuery(d maintenance.Device) *routerQuery {
@@ -54,12 +58,13 @@ func newRouterQuery(d maintenance.Device) *routerQuery {
 		shown: command{script: vtysh("show daemons", "show running-config", "show bgp vrf all neighbors json")},
 		// The transport drops carriage returns, so the file travels encoded.
 		file:       command{script: "base64 <" + shell.Quote(path)},
+		hold:       command{script: readHoldScript},
 		interfaces: command{script: linksScript},
 	}
 }
 
 func (q *routerQuery) commands() []*command {
-	return []*command{&q.loading, &q.shown, &q.file, &q.interfaces}
+	return []*command{&q.loading, &q.shown, &q.file, &q.hold, &q.interfaces}
 }
 
 // parse fails if the running configuration is unknown, or only partly loaded.
@@ -68,6 +73,7 @@ func (q *routerQuery) parse() (router, error) {
 	r.file, r.fileErr = q.savedFile()
 	r.saved = frrconf.Parse(r.file.text)
 	r.links, r.linksErr = parseLinks(q.interfaces)
+	r.hold, r.holdErr = parseHold(q.hold)
 
 	before, rest, started := strings.Cut(q.shown.output+"\n", "Current configuration:\n")
 	if !started {
@@ -79,6 +85,7 @@ func (q *routerQuery) parse() (router, error) {
 	}
 	r.daemons = strings.Fields(strings.TrimSuffix(before, "Building configuration...\n\n"))
 	r.running = frrconf.Parse(running)
+	r.links.markShutByDrain(r)
 	if q.loading.output == "locked 1" {
 		return r, errors.New("FRR is loading its configuration")
 	}

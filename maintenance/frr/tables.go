@@ -61,7 +61,7 @@ func newProtocolQuery(r router) *protocolQuery {
 		case s.Family() == "l2vpn evpn", s.Is("bgp", "default", "l2vpn-evpn"):
 			q.evpn.script = vtysh("show bgp l2vpn evpn statistics json")
 		case s.Is("evpn", "mh", "es-id"):
-			q.segments.script = vtysh("show evpn es json")
+			q.segments.script = showScript([]string{showSegments, showEVPN})
 		case s.Is("ip", "pim") && r.runs("pimd"):
 			q.pim.script = vtysh("show ip pim vrf all neighbor json")
 		}
@@ -113,21 +113,23 @@ func (q *protocolQuery) evpnRoutes() (int, error) {
 }
 
 func (q *protocolQuery) attachments(all links) ([]maintenance.Attachment, error) {
-	type segment struct {
-		ESI   string `json:"esi"`
-		Port  string `json:"accessPort"` // empty for a segment of other switches
-		State string `json:"state"`      // only in newer releases
+	if q.segments.script == "" {
+		return nil, nil
 	}
-	segments, err := decode[[]segment](q.segments)
+	segments, err := localSegments(splitAnswers(q.segments.output))
 	var attachments []maintenance.Attachment
 	for _, s := range segments {
-		if s.Port == "" {
-			continue
-		}
-		linkUp := slices.ContainsFunc(all, func(l link) bool { return l.Name == s.Port && l.isUp() })
-		attachments = append(attachments, maintenance.Attachment{ID: s.ESI, Port: s.Port, Up: linkUp && s.State != "down"})
+		attachments = append(attachments, s.attachment(all))
 	}
 	return attachments, err
+}
+
+// heldDown says why FRR keeps the segments down, or is "".
+func (q *protocolQuery) heldDown() (string, error) {
+	if q.segments.script == "" {
+		return "", nil
+	}
+	return segmentsHeldDown(splitAnswers(q.segments.output))
 }
 
 func (q *protocolQuery) pimNeighbors() (int, error) {

@@ -106,7 +106,7 @@ func sortByAction(attachments []attachment, otherMaps []string) (prepending, oth
 	names := slices.Clone(otherMaps)
 	for _, a := range attachments {
 		names = append(names, a.routeMap)
-		if parseDrainMap(a.routeMap).prepends() {
+		if parseDrainMap(a.routeMap).isTemplated() {
 			prepending.attachments = append(prepending.attachments, a)
 		} else {
 			others.attachments = append(others.attachments, a)
@@ -114,7 +114,7 @@ func sortByAction(attachments []attachment, otherMaps []string) (prepending, oth
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		if m := parseDrainMap(name); m.prepends() {
+		if m := parseDrainMap(name); m.isTemplated() {
 			prepending.maps = append(prepending.maps, m)
 		} else {
 			others.maps = append(others.maps, m)

@@ -22,10 +22,14 @@ type unit struct {
 	// reset returns a command that a running FRR needs before an edit, and before its
 	// undoing, or "". It may be nil.
 	reset func(edit) string
+	// drainSteps and undrainSteps put the step that makes or undoes the edits among others,
+	// for a unit that must also wait, or change the kernel. They may be nil.
+	drainSteps, undrainSteps func(r router, own step) []step
 }
 
 // units are applied in this order, after BGP's outbound route-maps, and undone in reverse.
-// The underlay comes last, so that it is the first to carry traffic again.
+// The underlay follows the overlay, so that it is the first to carry traffic again. Ports
+// go down last, when nothing draws traffic to them.
 var units = []unit{
 	reflectorUnit,
 	defaultRouteUnit,
@@ -34,6 +38,7 @@ var units = []unit{
 	ospfUnit,
 	ospf6Unit,
 	isisUnit,
+	multihomingUnit,
 }
 
 // A drainPlan is what one configuration lacks of a full drain.
@@ -80,6 +85,22 @@ func (u unit) resetOf(e edit) string {
 		return ""
 	}
 	return u.reset(e)
+}
+
+// drain returns the steps that make the unit's own among the edits.
+func (u unit) drain(r router, edits []edit) []step {
+	if u.drainSteps == nil {
+		return []step{u.drainStep(edits)}
+	}
+	return u.drainSteps(r, u.drainStep(edits))
+}
+
+// undrain is the reverse of drain.
+func (u unit) undrain(r router, edits []edit) []step {
+	if u.undrainSteps == nil {
+		return []step{u.undrainStep(edits)}
+	}
+	return u.undrainSteps(r, u.undrainStep(edits))
 }
 
 // drainStep returns the lines that make the unit's own among the edits, in a running FRR.

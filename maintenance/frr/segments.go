@@ -1,0 +1,204 @@
+package frr
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/daytwo/daytwo/maintenance"
+)
+
+const (
+	showSegments = "show evpn es json"
+	showEVPN     = "show evpn json"
+)
+
+// A segment is an entry of showSegments.
+type segment struct {
+	ESI   string `json:"esi"`
+	Port  string `json:"accessPort"` // empty for a segment of other switches
+	State string `json:"state"`      // only in newer releases
+	// Partners are the other leaves that advertise the segment.
+	Partners []struct {
+		Address string `json:"vtep"`
+	} `json:"vteps"`
+}
+
+// localSegments reads the answer to showSegments.
+func localSegments(shown answers) ([]segment, error) {
+	lists, err := documents[[]segment](shown, showSegments)
+	return slices.DeleteFunc(slices.Concat(lists...), func(s segment) bool { return s.Port == "" }), err
+}
+
+// attachment counts a bond as up only if a host uses it. Linux gives one carrier, and FRR
+// advertises it, although nothing answers its LACP.
+func (s segment) attachment(all links) maintenance.Attachment {
+	port, _ := all.find(s.Port)
+	up := port.isUp() && s.State != "down"
+	if port.runsLACP() && len(all.activeMembersOf(port.Name)) == 0 {
+		up = false
+	}
+	return maintenance.Attachment{ID: s.ESI, Port: s.Port, Up: up}
+}
+
+// segmentsHeldDown reads the answer to showEVPN. It says why FRR keeps the segments down, or is "".
+func segmentsHeldDown(shown answers) (string, error) {
+	type summary struct {
+		Reasons []string `json:"protodownReasons"`
+	}
+	summaries, err := documents[summary](shown, showEVPN)
+	for _, s := range summaries {
+		if len(s.Reasons) > 0 {
+			return fmt.Sprintf("FRR holds the Ethernet segments down (%s)", strings.Join(s.Reasons, ", ")), nil
+		}
+	}
+	return "", err
+}
+
+// holdSystemScript prints a word for each thing that the hold needs and has.
+const holdSystemScript = `exec 2>/dev/null
+! command -v udevadm >/dev/null || echo udev
+[ ! -w ` + holdFolder + ` ] || echo writable`
+
+const queuesScript = "tc -j qdisc show"
+
+// refuseSegments returns an error that wraps ErrRefused if the leaf could never leave its
+// segments without loss, or stay out of them across a reboot.
+func (s session) refuseSegments(r router) error {
+	if !hasSegments(r.running) {
+		return nil
+	}
+	system := command{script: holdSystemScript}
+	queues := command{script: queuesScript}
+	shown := command{script: showScript([]string{showVNIs, showNextHops})}
+	if err := s.run(&system, &queues, &shown); err != nil {
+		return err
+	}
+	const cannot = "the leaf cannot leave its Ethernet segments"
+	if obstacle := holdObstacle(r, strings.Fields(system.output)); obstacle != "" {
+		return refusal(cannot, obstacle, nil)
+	}
+	if obstacle, err := queueObstacle(r, queues); obstacle != "" || err != nil {
+		return refusal(cannot, obstacle, err)
+	}
+	obstacle, err := routerMACObstacle(r, splitAnswers(shown.output))
+	return refusal(cannot, obstacle, err)
+}
+
+// refusal returns the error for an obstacle, or for the failure to look for one. It is nil for neither.
+func refusal(what, obstacle string, err error) error {
+	switch {
+	case err != nil:
+		return fmt.Errorf("%w: %w", maintenance.ErrFailed, err)
+	case obstacle != "":
+		return fmt.Errorf("%w: %s: %s", maintenance.ErrRefused, what, obstacle)
+	}
+	return nil
+}
+
+// holdObstacle says why the ports could not be kept out across a reboot, or is "". found is
+// what holdSystemScript printed.
+func holdObstacle(r router, found []string) string {
+	switch {
+	case r.file.isPerDaemon():
+		return "zebra has a file of its own; use FRR's integrated configuration"
+	case !slices.Contains(found, "udev"):
+		return "keeping the ports out during a boot needs udev"
+	case !slices.Contains(found, "writable"):
+		return fmt.Sprintf("the login may not write to %s; set sudo", holdFolder)
+	}
+
+	members := r.wantedHold().members()
+	for _, name := range slices.Concat(members, segmentBonds(r.running, r.links).names(), []string{r.file.path}) {
+		if !plainName.MatchString(name) {
+			return fmt.Sprintf("%q cannot be written in a rule for udev", name)
+		}
+	}
+	shut := shutInterfaces(r.running)
+	for _, l := range r.links {
+		if slices.Contains(members, l.Name) && l.isActiveMember() && shut[l.Name] && !l.shutByDrain {
+			return fmt.Sprintf("%s carries traffic although FRR's configuration shuts it", l.Name)
+		}
+	}
+	return ""
+}
+
+// queueObstacle reads the output of queuesScript. It names a queue that the hold would displace, or is "".
+func queueObstacle(r router, listed command) (string, error) {
+	type queue struct {
+		Port   string `json:"dev"`
+		Kind   string `json:"kind"`
+		Handle string `json:"handle"`
+		Root   bool   `json:"root"`
+	}
+	var queues []queue
+	if err := json.Unmarshal([]byte(listed.output), &queues); err != nil {
+		return "", fmt.Errorf("tc answered %q", excerpt(listed.output))
+	}
+	members := r.wantedHold().members()
+	for _, q := range queues {
+		// The kernel's default queues have the handle 0.
+		if q.Root && q.Handle != "0:" && q.Handle != holdHandle && slices.Contains(members, q.Port) {
+			return fmt.Sprintf("%s has a queueing discipline of its own (%s), which the drain would displace at boot", q.Port, q.Kind), nil
+		}
+	}
+	return "", nil
+}
+
+// The two refusals below hold only for the moment, so a check or a preview leaves them out:
+// a run may bring the partner back, or this leaf a better image, before it comes to them.
+
+// refuseLeaving returns an error that wraps ErrRefused if a host has no other leaf.
+func (s session) refuseLeaving(r router) error {
+	if len(r.servingBonds()) == 0 {
+		return nil
+	}
+	shown := command{script: showScript([]string{showSegments})}
+	if err := s.run(&shown); err != nil {
+		return err
+	}
+	obstacle, err := partnerObstacle(r, splitAnswers(shown.output))
+	return refusal("a host would be cut off", obstacle, err)
+}
+
+// partnerObstacle names a segment that only this leaf serves, or is "".
+func partnerObstacle(r router, shown answers) (string, error) {
+	segments, err := localSegments(shown)
+	if err != nil {
+		return "", err
+	}
+	for _, bond := range r.servingBonds() {
+		shared := func(s segment) bool { return s.Port == bond.Name && len(s.Partners) > 0 }
+		if !slices.ContainsFunc(segments, shared) {
+			return fmt.Sprintf("no other leaf has the Ethernet segment of %s up", bond.Name), nil
+		}
+	}
+	return "", nil
+}
+
+// refuseRejoining returns an error that wraps ErrRefused if hosts would return to a leaf
+// that cannot forward for them.
+func (s session) refuseRejoining(r router) error {
+	if r.linksErr != nil && (r.hold.exists() || hasSegments(r.running)) {
+		return fmt.Errorf("%w: %w", maintenance.ErrFailed, r.linksErr)
+	}
+	isAway := func(held heldBond) bool { return len(held.Active) > len(r.links.activeMembersOf(held.Name)) }
+	if !slices.ContainsFunc(r.wantedHold().Bonds, isAway) {
+		return nil
+	}
+	shown := command{script: showScript([]string{showEVPN})}
+	if err := s.run(&shown); err != nil {
+		return err
+	}
+	obstacle, err := segmentsHeldDown(splitAnswers(shown.output))
+	if !slices.ContainsFunc(r.neighbors, neighbor.hasSentEVPNRoutes) {
+		obstacle = "no neighbour has sent it EVPN routes"
+	}
+	return refusal("the leaf is not ready for its hosts", obstacle, err)
+}
+
+func (n neighbor) hasSentEVPNRoutes() bool {
+	const family = "l2VpnEvpn"
+	return n.hasAgreed(family) && n.Families[family].Accepted > 0
+}
