@@ -248,3 +248,25 @@ func TestOneThatComesUpHidesNoOtherThatStaysDown(t *testing.T) {
 		})
 	}
 }
+
+func TestASwitchThatIsCutOffIsNotHealthy(t *testing.T) {
+	fabric := withDown(withDown(maintenancetest.Clos{}.Fabric(), "spine1"), "spine2")
+	_, runner := simulateDesign(fabric, maintenancetest.Design{IGP: "ospf"})
+	report := runTo(t, m.StatusRefused, runner, m.Request{Operation: m.OpCheck})
+	if !strings.Contains(report.Reason, "adjacencies-up") {
+		t.Errorf("got %q", report.Reason)
+	}
+}
+
+// Under allowas-in, a leaf's peers send its own routes back, and a drain withdraws those.
+func TestADrainedLeafMayLackItsOwnRoutes(t *testing.T) {
+	sim, runner := simulateDesign(maintenancetest.Clos{}.Fabric(), maintenancetest.Design{Multihoming: true})
+	sim.Alter("leaf1", func(s *m.Snapshot) {
+		for _, peer := range s.Peers {
+			if s.Drain != m.DrainNone {
+				peer.Families[1].Prefixes /= 4
+			}
+		}
+	})
+	runTo(t, m.StatusDone, runner, upgradeOf("leaf1"))
+}

@@ -125,7 +125,8 @@ func (r *reader) readNodes() error {
 			{"label graph-icon", n.get("labels", "graph-icon")}, {"name", n.name},
 		} {
 			tier, ambiguous := tierIn(clue[1])
-			if unclear = unclear || ambiguous; tier != "" {
+			unclear = unclear || ambiguous
+			if tier != "" {
 				n.tier, n.because = tier, clue[0]
 				break
 			}
@@ -165,7 +166,8 @@ func (r *reader) readLinks() error {
 				pair[i] = maintenance.Endpoint{Device: name.Text, Port: port.Text}
 			}
 			if r.nodes[pair[i].Device] == nil {
-				if outside = true; !slices.Contains([]string{"host", "mgmt-net", "macvlan"}, pair[i].Device) {
+				outside = true
+				if !slices.Contains([]string{"host", "mgmt-net", "macvlan"}, pair[i].Device) {
 					return end.Errorf("unknown node %q", pair[i].Device)
 				}
 			}

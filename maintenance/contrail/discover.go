@@ -197,7 +197,9 @@ func (in *inventory) addWiring() {
 			case partner[a].Device != "" || partner[b].Device != "":
 				in.note(a.String(), "its link to %s shares a port with another, and is left out", b)
 			default:
-				partner[a], partner[b], in.fabric.Links = b, a, append(in.fabric.Links, maintenance.Link{A: a, B: b})
+				partner[a] = b
+				partner[b] = a
+				in.fabric.Links = append(in.fabric.Links, maintenance.Link{A: a, B: b})
 			}
 		}
 	}
@@ -209,7 +211,8 @@ func (in *inventory) addWiring() {
 				segment.Devices = append(segment.Devices, device)
 			}
 		}
-		if slices.Sort(segment.Devices); len(segment.Devices) > 0 {
+		slices.Sort(segment.Devices)
+		if len(segment.Devices) > 0 {
 			in.fabric.Segments = append(in.fabric.Segments, segment)
 		}
 	}
