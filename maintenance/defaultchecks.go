@@ -12,6 +12,7 @@ const (
 	checkLinks      = "links"      // its links to the fabric are up
 	checkUnsaved    = "unsaved"    // a reboot would undo no change
 	checkRoutes     = "routes"
+	checkHazards    = "hazards"
 	checkFamilies   = "bgp-families"
 )
 
@@ -27,7 +28,7 @@ func DefaultChecks() []HealthCheck {
 
 // standardNames lists what can be waived in any run.
 func standardNames() []string {
-	names := []string{checkForwarding, checkLinks, checkUnsaved}
+	names := []string{checkForwarding, checkLinks, checkUnsaved, checkHazards}
 	for _, check := range defaultChecks {
 		names = append(names, check.Name)
 	}

@@ -72,6 +72,10 @@ type Snapshot struct {
 	// with secrets masked.
 	Unsaved []string `json:"unsaved,omitempty" expr:"unsaved"`
 
+	// Hazards describes known faults of the running software that work on another switch
+	// would set off on this one. A run is refused for them, unless "hazards" is waived.
+	Hazards []string `json:"hazards,omitempty" expr:"hazards"`
+
 	Cores  []string `json:"cores,omitempty" expr:"cores"`   // names of core dumps
 	Alarms []string `json:"alarms,omitempty" expr:"alarms"` // descriptions, without their times
 	Load   []Load   `json:"load,omitempty" expr:"load"`

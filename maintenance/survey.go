@@ -149,6 +149,7 @@ func (s *step) answerSurvey(result Result) {
 	s.noteDownPeers(d, now)
 	s.noteUnread(d, now)
 	s.noteOverlay(d, now)
+	s.noteHazards(d, now)
 	if undrain {
 		if s.isPartnerOfPlanned(s.t.ids[d.Name]) {
 			s.noteServed(now)
@@ -189,6 +190,17 @@ func (s *step) noteDownPeers(d Device, now *Snapshot) {
 	}
 	if len(sessions) > 0 {
 		s.findHarmless(d.Name, "sessions outside the fabric are down before the work, and hold nothing up: %s", summary(sessions))
+	}
+}
+
+// noteHazards asks every device, planned or not, since it is work on the others that sets them off.
+func (s *step) noteHazards(d Device, now *Snapshot) {
+	for _, hazard := range now.Hazards {
+		if s.waived(checkHazards) || s.Request.Operation == OpUndrain {
+			s.findHarmless(d.Name, "%s", hazard)
+		} else {
+			s.findFatal(d.Name, "%s; to take that risk, waive %s", hazard, checkHazards)
+		}
 	}
 }
 

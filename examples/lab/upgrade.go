@@ -42,6 +42,7 @@ func (c command) upgrade(ctx context.Context, lab *frrtest.Lab, title string, re
 	}
 	request.To = maintenancetest.NewVersion
 	request.Devices = lab.Hitless()
+	request.Waive = lab.Waivers()
 
 	before, err := readSwitches(ctx, lab)
 	if err != nil {

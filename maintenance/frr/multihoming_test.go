@@ -171,14 +171,6 @@ func TestLeavesThatCannotLeaveTheirSegments(t *testing.T) {
 		idle := leafWith(recording(t, "frr.conf"), recording(t, "links-shut.json"))
 		expectObstacle(t, "", testenv.Must(partnerObstacle(idle, alone)))
 	})
-	t.Run("router MACs", func(t *testing.T) {
-		expectObstacle(t, "", testenv.Must(routerMACObstacle(leaf, splitAnswers(recording(t, "shows.txt")))))
-		routedOnly := splitAnswers(recording(t, "shows.txt", `"10.0.0.14":{`, `"10.0.0.99":{`))
-		for version, named := range map[string]string{"8.4": "10.0.0.99", "8.4.4": "10.0.0.99", "8.5.2_git": "10.0.0.99", "8.4.5": "", "9.0.1": "", "10.0": ""} {
-			r := leafWith(recording(t, "frr.conf", "version 8.4.4", "version "+version), recording(t, "links.json"))
-			expectObstacle(t, named, testenv.Must(routerMACObstacle(r, routedOnly)))
-		}
-	})
 }
 
 func TestTheHoldKeepsTheOperatorsSettings(t *testing.T) {

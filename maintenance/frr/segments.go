@@ -71,18 +71,14 @@ func (s session) refuseSegments(r router) error {
 	}
 	system := command{script: holdSystemScript}
 	queues := command{script: queuesScript}
-	shown := command{script: showScript([]string{showVNIs, showNextHops})}
-	if err := s.run(&system, &queues, &shown); err != nil {
+	if err := s.run(&system, &queues); err != nil {
 		return err
 	}
 	const cannot = "the leaf cannot leave its Ethernet segments"
 	if obstacle := holdObstacle(r, strings.Fields(system.output)); obstacle != "" {
 		return refusal(cannot, obstacle, nil)
 	}
-	if obstacle, err := queueObstacle(r, queues); obstacle != "" || err != nil {
-		return refusal(cannot, obstacle, err)
-	}
-	obstacle, err := routerMACObstacle(r, splitAnswers(shown.output))
+	obstacle, err := queueObstacle(r, queues)
 	return refusal(cannot, obstacle, err)
 }
 

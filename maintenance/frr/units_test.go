@@ -208,3 +208,20 @@ func FuzzEditsAreUndone(f *testing.F) {
 		}
 	})
 }
+
+func TestReleasesThatForgetRouterMACsAreAHazard(t *testing.T) {
+	const routed = "\nvrf RED\n vni 99\nexit-vrf"
+	for config, want := range map[string]bool{
+		"frr version 8.4" + routed:       true,
+		"frr version 8.4.4" + routed:     true,
+		"frr version 8.5.2_git" + routed: true,
+		"frr version 8.4.5" + routed:     false,
+		"frr version 9.0.1" + routed:     false,
+		"frr version 10.0" + routed:      false,
+		"frr version 8.4.4\nrouter bgp 1\n address-family l2vpn evpn\n  vni 10\n   rd 1:1": false,
+	} {
+		t.Run(config, func(t *testing.T) {
+			expectEqual(t, want, len(routerWith(config).hazards()) > 0)
+		})
+	}
+}

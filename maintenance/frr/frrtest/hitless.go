@@ -20,6 +20,17 @@ func (l *Lab) Hitless() []string {
 	return names
 }
 
+// Waivers names the checks that a run on this design must waive. It suits Request.Waive.
+//
+// Debian 12's FRR has a fault with routed VNIs, which the driver reports as a hazard. The routed
+// multihoming design is built so that it does not strike.
+func (l *Lab) Waivers() []string {
+	if l.options.Design == EVPNMultihomingRouted {
+		return []string{"hazards"}
+	}
+	return nil
+}
+
 func hostsConnected(f maintenance.Fabric, without string) bool {
 	for _, from := range f.Segments {
 		reached := reachedFrom(f, from.Devices, without)
