@@ -251,10 +251,11 @@ func (m multihoming) config(p *place) string {
 }
 
 // segmentsConfig has no start-up delay, with which FRR would hold the bonds down for three
-// minutes. The routes to a segment's hosts use the kernel's nexthop groups.
+// minutes. Only the routes to a segment's hosts use the kernel's nexthop groups, since
+// those of the underlay would stay a member short after a spine's reboot.
 func segmentsConfig(p *place) string {
 	var c strings.Builder
-	c.WriteString("zebra nexthop kernel enable\nevpn mh startup-delay 0\n")
+	c.WriteString("zebra nexthop kernel enable\nzebra nexthop proto only\nevpn mh startup-delay 0\n")
 	for _, port := range p.fabricPorts() {
 		fmt.Fprintf(&c, "interface %s\n evpn mh uplink\nexit\n", port.name)
 	}
