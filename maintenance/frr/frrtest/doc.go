@@ -6,6 +6,10 @@
 // It needs root or user namespaces, and Debian's packages frr, openssh-server,
 // iproute2 and nftables. On the machine itself it opens one loopback port for each switch.
 //
-// To open sockets inside the lab it runs the current program again, which this
+// For bonds, VRFs and VLANs the lab runs inside user-mode Linux. That needs the packages
+// user-mode-linux, kmod and udev too, but neither root nor user namespaces.
+//
+// To open sockets inside the lab, and as the first process of that guest, it
+// runs the current program again, which this
 // package's init function catches.
 package frrtest

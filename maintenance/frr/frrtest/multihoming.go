@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 )
 
 // The designs with EVPN multihoming, which run in user-mode Linux. Each segment is a
@@ -137,8 +138,12 @@ func (m multihoming) setUpHost(s *setup, r rack) {
 	}
 }
 
+// remembered is how long a leaf trusts what it has learnt of a host, which is longer than a lab runs.
+const remembered = 4 * time.Hour
+
 func (m multihoming) setUpLeaf(s *setup, p *place) {
 	fmt.Fprintf(&s.devices, "link add br0 up address 02:00:00:00:01:%02x type bridge vlan_filtering 1 vlan_default_pvid 0 mcast_snooping 0\n", p.index+1)
+	fmt.Fprintf(&s.devices, "link set dev br0 type bridge ageing_time %d\n", remembered/(10*time.Millisecond))
 	s.addVNI(p, bridgedVLAN)
 	if m.routed {
 		s.devices.WriteString("link add tenant up type vrf table 10\n")
@@ -187,6 +192,9 @@ func (s *setup) addGateway(p *place, r rack, vlan int) {
 	fmt.Fprintf(&s.devices, "address add %s/24 dev vlan%d\n", r.inSubnet(p.index+1), vlan)
 	fmt.Fprintf(&s.devices, "link add link vlan%[1]d name gateway%[1]d up address %[2]s master tenant type macvlan mode private\n", vlan, gatewayMAC)
 	fmt.Fprintf(&s.devices, "address add %s/24 dev gateway%d metric 1024\n", r.inSubnet(gatewayInSubnet), vlan)
+	// FRR withdraws the route of a segment's host whose ARP entry has gone stale, and a
+	// change of best path at that time has the other leaves forget this one's MAC.
+	fmt.Fprintf(&s.devices, "ntable change name arp_cache dev vlan%d base_reachable %d delay_probe 100\n", vlan, remembered.Milliseconds())
 	fmt.Fprintf(&s.vlans, "fdb replace %s dev br0 vlan %d self local\n", gatewayMAC, vlan)
 	fmt.Fprintf(&s.last, "route add %s/32 via %s dev vlan%d vrf tenant\n", r.loopback(), r.inSubnet(hostInSubnet), vlan)
 }

@@ -67,7 +67,7 @@ func (l guestLab) reboot(name string) {
 
 func (l guestLab) converge() {
 	l.t.Helper()
-	ctx, cancel := context.WithTimeout(l.t.Context(), 3*time.Minute)
+	ctx, cancel := context.WithTimeout(l.t.Context(), 2*time.Minute)
 	defer cancel()
 	l.ok(l.Converged(ctx))
 }
