@@ -1,0 +1,194 @@
+package frr_test
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"strings"
+	"testing"
+
+	"github.com/daytwo/daytwo/internal/testenv"
+	"github.com/daytwo/daytwo/maintenance"
+	"github.com/daytwo/daytwo/maintenance/frr"
+	"github.com/daytwo/daytwo/maintenance/frr/frrtest"
+	"github.com/daytwo/daytwo/maintenance/maintenancetest"
+)
+
+var wholeMultihoming = flag.Bool("whole-multihoming", false,
+	"upgrade every switch of the multihomed designs, and then try a bad image and a control")
+
+// startMultihomed builds a fabric in user-mode Linux, with a host on each pair of leaves.
+func startMultihomed(t *testing.T, clos maintenancetest.Clos, o frrtest.Options) lab {
+	t.Helper()
+	testenv.Slow(t)
+	t.Parallel()
+	started, err := frrtest.Start(t.Context(), clos.Fabric(), o)
+	if errors.Is(err, frrtest.ErrUnavailable) {
+		testenv.Skip(t, "%v", err)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	driver := &frr.Driver{Dial: started.Dial}
+	t.Cleanup(func() {
+		if err := errors.Join(driver.Close(), started.Close()); err != nil {
+			t.Error(err)
+		}
+	})
+	return lab{Lab: started, t: t, driver: driver}
+}
+
+// leafState is all that a drain changes on a multihomed leaf.
+func (l lab) leafState(name string) string {
+	l.t.Helper()
+	return l.exec(name, `vtysh -c 'show running-config'; cat /etc/frr/frr.conf; ls /etc/udev/rules.d
+ip -d link show type bond | grep -oE '(all_slaves_active|ad_actor_system) [^ ]+' || true
+ip -br link show up type bond_slave | cut -d@ -f1; tc qdisc show | grep pfifo || true`)
+}
+
+func (l lab) loggingRunner() maintenance.Runner {
+	runner := l.runner()
+	runner.OnEvent = func(e maintenance.Event) { l.t.Log(e) }
+	return runner
+}
+
+func TestMultihomedLeavesAreUpgradedWithoutLoss(t *testing.T) {
+	t.Parallel()
+	for _, design := range []frrtest.Design{frrtest.EVPNMultihoming, frrtest.EVPNMultihomingRouted} {
+		t.Run(string(design), func(t *testing.T) {
+			clos := maintenancetest.Clos{Spines: 1, Leaves: 4}
+			if *wholeMultihoming {
+				clos.Spines = 2
+			}
+			l := startMultihomed(t, clos, frrtest.Options{Design: design, BadImage: frrtest.NoForwarding, BadVersion: "3.0"})
+			devices := []string{"leaf1"}
+			if *wholeMultihoming {
+				devices = l.Hitless()
+			}
+			before := map[string]string{}
+			for _, name := range devices {
+				before[name] = l.leafState(name)
+			}
+
+			stop := testenv.Must(l.StartTraffic(t.Context(), design.Rate()))
+			_, err := l.loggingRunner().Run(t.Context(), maintenance.Request{To: "2.0", Devices: devices})
+			count := stop()
+			t.Logf("hitless: %+v", count)
+			if err != nil || count.Lost != 0 || count.Sent < 5000 {
+				t.Fatalf("hitless: %+v, %v", count, err)
+			}
+			for _, name := range devices {
+				l.same(name+"'s version", "2.0", l.exec(name, "cat /run/node/version"))
+				l.same(name+"'s configuration", before[name], l.leafState(name))
+			}
+			if *wholeMultihoming {
+				tryABadImageAndAControl(l, design)
+			}
+		})
+	}
+}
+
+func tryABadImageAndAControl(l lab, design frrtest.Design) {
+	for i := range l.Fabric.Devices {
+		l.Fabric.Devices[i].Version = "2.0"
+	}
+	l.Fabric.Images = append(l.Fabric.Images, maintenance.Image{Version: "3.0"})
+
+	l.run("the control loses packets", func(t *testing.T, l lab) {
+		stop := testenv.Must(l.StartTraffic(t.Context(), design.Rate()))
+		naive := maintenance.Request{To: "1.0", AllowDowngrade: true, NoDrain: true, Devices: []string{"leaf4"}}
+		_, err := l.loggingRunner().Run(t.Context(), naive)
+		count := stop()
+		t.Logf("control: %+v", count)
+		if err != nil || count.Lost < 100 {
+			t.Errorf("the control must lose hundreds: %+v, %v", count, err)
+		}
+		l.Fabric.Devices[3].Version = "1.0"
+	})
+	l.run("a bad image stops at the first leaf", func(t *testing.T, l lab) {
+		stop := testenv.Must(l.StartTraffic(t.Context(), design.Rate()))
+		_, err := l.loggingRunner().Run(t.Context(), maintenance.Request{To: "3.0", Devices: []string{"leaf1", "leaf2"}})
+		t.Logf("bad image: %+v, %v", stop(), err)
+		if !errors.Is(err, maintenance.ErrStopped) {
+			t.Errorf("got %v, want a stop", err)
+		}
+		l.same("leaf1's version", "3.0", l.exec("leaf1", "cat /run/node/version"))
+		l.same("leaf1's drain", string(maintenance.DrainFull), string(l.observe("leaf1").Drain))
+		l.same("leaf2's version", "2.0", l.exec("leaf2", "cat /run/node/version"))
+	})
+}
+
+// killScript kills the shell that holds the switch's lock, as the kernel does when memory runs out.
+const killScript = `for fd in /proc/[0-9]*/fd/9; do
+	if [ $fd -ef /etc/frr ]; then pid=${fd#/proc/}; kill -9 ${pid%%/*} || true; fi
+done`
+
+// cutOff starts a call on leaf1, and kills its script on the switch once the condition holds there.
+func (l lab) cutOff(call func(context.Context, maintenance.Device) error, condition string) {
+	l.t.Helper()
+	done := make(chan error, 1)
+	go func() { done <- call(l.t.Context(), l.device("leaf1")) }()
+	l.exec("leaf1", "until "+condition+"; do sleep 0.3; done; "+killScript)
+	if err := <-done; err == nil {
+		l.t.Fatal("the call reported success")
+	}
+}
+
+func TestAMultihomedLeafsDrain(t *testing.T) {
+	l := startMultihomed(t, maintenancetest.Clos{Spines: 1, Leaves: 2}, frrtest.Options{Design: frrtest.EVPNMultihoming})
+	host := l.Fabric.Segments[0].Name
+	original := l.leafState("leaf1")
+	port := l.exec("leaf1", "ip -br link show type bond_slave | cut -d@ -f1")
+	hostsLinks := func(l lab) string {
+		return l.exec(host, "ip -d -o link show type bond_slave | grep LOWER_UP | grep -c 'ad_actor_oper_port_state 63 '")
+	}
+
+	l.run("a drain that is cut off while the host moves is completed", func(t *testing.T, l lab) {
+		l.cutOff(l.driver.Drain, "ip -d link show type bond | grep -q 'ad_actor_system 40:'")
+		l.drain("leaf1")
+		l.same("the host's links", "1", hostsLinks(l))
+		now := l.observe("leaf1")
+		if now.Drain != maintenance.DrainFull || len(now.Unsaved) > 0 || now.Segments[0].Up || now.LAGs[0].Active != 0 || now.Own == nil {
+			t.Errorf("the drained leaf reads as %+v", now)
+		}
+	})
+	l.run("the partner is refused meanwhile", func(t *testing.T, l lab) {
+		err := l.driver.Drain(t.Context(), l.device("leaf2"))
+		if !errors.Is(err, maintenance.ErrRefused) {
+			t.Errorf("got %v, want a refusal", err)
+		}
+		l.exec("leaf2", "! grep -q DAYTWO /etc/frr/frr.conf")
+	})
+	l.run("the host stays away from a port that comes up in a boot", func(_ *testing.T, l lab) {
+		l.reboot("leaf1")
+		l.exec("leaf1", "ip link set dev "+port+" up; sleep 5")
+		l.same("the host's links", "1", hostsLinks(l))
+	})
+	l.run("the host does not return to a leaf without routes", func(t *testing.T, l lab) {
+		router := l.exec("leaf1", "grep -m1 '^router bgp' /etc/frr/frr.conf")
+		l.configure("leaf1", router, "neighbor FABRIC shutdown")
+		err := l.driver.Undrain(t.Context(), l.device("leaf1"))
+		if !errors.Is(err, maintenance.ErrRefused) {
+			t.Errorf("got %v, want a refusal", err)
+		}
+		l.configure("leaf1", router, "no neighbor FABRIC shutdown")
+		l.waitFor("leaf1", "ip nexthop show | grep -q fdb")
+	})
+	l.run("an undrain that is cut off is completed", func(t *testing.T, l lab) {
+		l.cutOff(l.driver.Undrain, "ip -d link show type bond | grep -q 'all_slaves_active 1'")
+		l.undrain("leaf1")
+		l.same("the host's links", "2", hostsLinks(l))
+		l.same("leaf1's configuration", original, l.leafState("leaf1"))
+		if now := l.observe("leaf1"); !now.Segments[0].Up || now.LAGs[0].Active != 1 {
+			t.Errorf("the leaf reads as %+v", now)
+		}
+	})
+	l.run("a port that the operator has shut stays so", func(t *testing.T, l lab) {
+		l.exec("leaf1", "ip link set dev "+port+" down")
+		l.drain("leaf1")
+		l.undrain("leaf1")
+		if up := l.exec("leaf1", "ip -br link show up"); strings.Contains(up, port+"@") {
+			t.Errorf("these are up:\n%s", up)
+		}
+	})
+}
