@@ -20,6 +20,8 @@ import (
 // missing here passes for users' traffic, so a busy switch is never taken for a quiet one.
 
 // countersScript prints sections, between two readings of the clock. Its %s are more sections.
+// The link protocols come after the second reading. They send a packet a second on a port
+// at most, so the delay matters less than the time that a run needs to outweigh a skew.
 //
 // vtysh is slow to start, so it is started first. It echoes its command just before it
 // asks the daemon, and the first line of the answer shows that the daemon has counted.
@@ -29,8 +31,8 @@ echo @start; date +%%s%%N
 read -r first
 echo @sockets; ss -tinH state established || echo @failed
 echo @kernel; grep -sH -e : -e Msgs /proc/net/dev /proc/net/snmp /proc/net/dev_snmp6/*
-%s
 echo @end; date +%%s%%N
+%s
 echo @daemons; printf '%%s\n' "$echoed" "$first"; cat
 }`
 
@@ -109,7 +111,7 @@ func countersScriptFor(r router, all links) string {
 	if len(all.lags()) > 0 {
 		more += lacpScript
 	}
-	if slices.ContainsFunc(all, link.isBridged) {
+	if slices.ContainsFunc(all, link.runsKernelSTP) {
 		more += stpScript
 	}
 	return fmt.Sprintf(countersScript, daemons, more+lldpScript)

@@ -48,7 +48,7 @@ ip -br link show up type bond_slave | cut -d@ -f1; tc qdisc show | grep pfifo ||
 
 func (l lab) loggingRunner() maintenance.Runner {
 	runner := l.runner()
-	runner.OnEvent = func(e maintenance.Event) { l.t.Log(e) }
+	runner.OnEvent = logEvents(l.t)
 	return runner
 }
 
@@ -60,7 +60,7 @@ func TestMultihomedLeavesAreUpgradedWithoutLoss(t *testing.T) {
 			if *wholeMultihoming {
 				clos.Spines = 2
 			}
-			l := startMultihomed(t, clos, frrtest.Options{Design: design, BadImage: frrtest.NoForwarding, BadVersion: "3.0"})
+			l := startMultihomed(t, clos, frrtest.Options{Design: design, BadImage: frrtest.NoForwarding, BadVersion: badVersion})
 			devices := []string{"leaf1"}
 			if *wholeMultihoming {
 				devices = l.Hitless()
@@ -71,14 +71,14 @@ func TestMultihomedLeavesAreUpgradedWithoutLoss(t *testing.T) {
 			}
 
 			stop := testenv.Must(l.StartTraffic(t.Context(), design.Rate()))
-			_, err := l.loggingRunner().Run(t.Context(), maintenance.Request{To: "2.0", Devices: devices})
+			_, err := l.loggingRunner().Run(t.Context(), maintenance.Request{To: goodVersion, Devices: devices})
 			count := stop()
 			t.Logf("hitless: %+v", count)
 			if err != nil || count.Lost != 0 || count.Sent < 5000 {
 				t.Fatalf("hitless: %+v, %v", count, err)
 			}
 			for _, name := range devices {
-				l.same(name+"'s version", "2.0", l.exec(name, "cat /run/node/version"))
+				l.same(name+"'s version", goodVersion, l.exec(name, "cat /run/node/version"))
 				l.same(name+"'s configuration", before[name], l.leafState(name))
 			}
 			if *wholeMultihoming {
@@ -90,9 +90,9 @@ func TestMultihomedLeavesAreUpgradedWithoutLoss(t *testing.T) {
 
 func tryABadImageAndAControl(l lab, design frrtest.Design) {
 	for i := range l.Fabric.Devices {
-		l.Fabric.Devices[i].Version = "2.0"
+		l.Fabric.Devices[i].Version = goodVersion
 	}
-	l.Fabric.Images = append(l.Fabric.Images, maintenance.Image{Version: "3.0"})
+	l.Fabric.Images = append(l.Fabric.Images, maintenance.Image{Version: badVersion})
 
 	l.run("the control loses packets", func(t *testing.T, l lab) {
 		stop := testenv.Must(l.StartTraffic(t.Context(), design.Rate()))
@@ -107,14 +107,14 @@ func tryABadImageAndAControl(l lab, design frrtest.Design) {
 	})
 	l.run("a bad image stops at the first leaf", func(t *testing.T, l lab) {
 		stop := testenv.Must(l.StartTraffic(t.Context(), design.Rate()))
-		_, err := l.loggingRunner().Run(t.Context(), maintenance.Request{To: "3.0", Devices: []string{"leaf1", "leaf2"}})
+		_, err := l.loggingRunner().Run(t.Context(), maintenance.Request{To: badVersion, Devices: []string{"leaf1", "leaf2"}})
 		t.Logf("bad image: %+v, %v", stop(), err)
 		if !errors.Is(err, maintenance.ErrStopped) {
 			t.Errorf("got %v, want a stop", err)
 		}
-		l.same("leaf1's version", "3.0", l.exec("leaf1", "cat /run/node/version"))
+		l.same("leaf1's version", badVersion, l.exec("leaf1", "cat /run/node/version"))
 		l.same("leaf1's drain", string(maintenance.DrainFull), string(l.observe("leaf1").Drain))
-		l.same("leaf2's version", "2.0", l.exec("leaf2", "cat /run/node/version"))
+		l.same("leaf2's version", goodVersion, l.exec("leaf2", "cat /run/node/version"))
 	})
 }
 
@@ -128,7 +128,7 @@ func (l lab) cutOff(call func(context.Context, maintenance.Device) error, condit
 	l.t.Helper()
 	done := make(chan error, 1)
 	go func() { done <- call(l.t.Context(), l.device("leaf1")) }()
-	l.exec("leaf1", "until "+condition+"; do sleep 0.3; done; "+killScript)
+	l.exec("leaf1", "until "+condition+"; do sleep 0.7; done; "+killScript)
 	if err := <-done; err == nil {
 		l.t.Fatal("the call reported success")
 	}
