@@ -71,7 +71,12 @@ func (l *Lab) addKnownHost(port int) error {
 
 // Dial logs in to a switch of the lab. It suits frr.Driver.
 func (l *Lab) Dial(ctx context.Context, host string) (*ssh.Client, error) {
-	return sshdial.Dialer{ConfigFile: "none", IdentityFile: l.IdentityFile, KnownHostsFile: l.KnownHostsFile}.Dial(ctx, host)
+	dialer := sshdial.Dialer{ConfigFile: "none", IdentityFile: l.IdentityFile, KnownHostsFile: l.KnownHostsFile}
+	if l.guest != nil {
+		// On a busy machine, the guest's sshd is slower than the usual limit allows.
+		dialer.Timeout = guestLimits.Call
+	}
+	return dialer.Dial(ctx, host)
 }
 
 // serve opens the switch's loopback port, and completes its description.
