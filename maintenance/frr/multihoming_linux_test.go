@@ -71,7 +71,7 @@ func TestMultihomedLeavesAreUpgradedWithoutLoss(t *testing.T) {
 			}
 
 			stop := testenv.Must(l.StartTraffic(t.Context(), design.Rate()))
-			_, err := l.loggingRunner().Run(t.Context(), maintenance.Request{To: goodVersion, Devices: devices})
+			_, err := l.loggingRunner().Run(t.Context(), maintenance.Request{To: goodVersion, Devices: devices, Waive: l.Waivers()})
 			count := stop()
 			t.Logf("hitless: %+v", count)
 			if err != nil || count.Lost != 0 || count.Sent < 5000 {
@@ -96,7 +96,7 @@ func tryABadImageAndAControl(l lab, design frrtest.Design) {
 
 	l.run("the control loses packets", func(t *testing.T, l lab) {
 		stop := testenv.Must(l.StartTraffic(t.Context(), design.Rate()))
-		naive := maintenance.Request{To: "1.0", AllowDowngrade: true, NoDrain: true, Devices: []string{"leaf4"}}
+		naive := maintenance.Request{To: "1.0", AllowDowngrade: true, NoDrain: true, Devices: []string{"leaf4"}, Waive: l.Waivers()}
 		_, err := l.loggingRunner().Run(t.Context(), naive)
 		count := stop()
 		t.Logf("control: %+v", count)
@@ -107,7 +107,7 @@ func tryABadImageAndAControl(l lab, design frrtest.Design) {
 	})
 	l.run("a bad image stops at the first leaf", func(t *testing.T, l lab) {
 		stop := testenv.Must(l.StartTraffic(t.Context(), design.Rate()))
-		_, err := l.loggingRunner().Run(t.Context(), maintenance.Request{To: badVersion, Devices: []string{"leaf1", "leaf2"}})
+		_, err := l.loggingRunner().Run(t.Context(), maintenance.Request{To: badVersion, Devices: []string{"leaf1", "leaf2"}, Waive: l.Waivers()})
 		t.Logf("bad image: %+v, %v", stop(), err)
 		if !errors.Is(err, maintenance.ErrStopped) {
 			t.Errorf("got %v, want a stop", err)
