@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -31,6 +32,8 @@ type guest struct {
 	ctx    context.Context // ends with the lab
 	cancel context.CancelFunc
 	tasks  sync.WaitGroup
+	// sending is held while a pacedChannel has data on its way.
+	sending sync.Mutex
 
 	mu    sync.Mutex
 	stops []func() Count
@@ -121,7 +124,7 @@ func (g *guest) exchange(ctx context.Context, v verb, asked request, answer *rep
 	go ssh.DiscardRequests(requests)
 	defer channel.Close()
 	defer context.AfterFunc(ctx, func() { _ = channel.Close() })()
-	if err := json.NewEncoder(channel).Encode(asked); err != nil {
+	if err := json.NewEncoder(pacedChannel{Channel: channel, guest: g}).Encode(asked); err != nil {
 		return err
 	}
 	return json.NewDecoder(channel).Decode(answer)
@@ -167,7 +170,37 @@ func (g *guest) login(name string, conn net.Conn) {
 	}
 	go ssh.DiscardRequests(requests)
 	defer context.AfterFunc(g.ctx, func() { _ = conn.Close() })()
-	join(channel, conn)
+	join(pacedChannel{Channel: channel, guest: g}, conn)
+}
+
+// A pacedChannel never has more on its way than the guest's terminal holds. Once that is
+// full, at 4096 bytes, user-mode Linux stops reading the line and never starts again.
+type pacedChannel struct {
+	ssh.Channel
+	guest *guest
+}
+
+func (c pacedChannel) Write(data []byte) (int, error) {
+	const most = 2048
+	written := 0
+	for part := range slices.Chunk(data, most) {
+		if err := c.send(part); err != nil {
+			return written, err
+		}
+		written += len(part)
+	}
+	return written, nil
+}
+
+// send returns once the agent has read the part, which its answer to any request shows.
+func (c pacedChannel) send(part []byte) error {
+	c.guest.sending.Lock()
+	defer c.guest.sending.Unlock()
+	if _, err := c.Channel.Write(part); err != nil {
+		return err
+	}
+	_, _, err := c.guest.conn.SendRequest("read", true, nil)
+	return err
 }
 
 // unnamedFile returns a path to content that lasts no longer than the lab or this process.
