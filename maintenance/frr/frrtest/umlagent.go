@@ -51,6 +51,8 @@ type request struct {
 	On        bool
 	PerSecond int
 	Traffic   int // from the reply to verbStartTraffic
+	// Patience, if set, is how long the agent waits for the lab to converge.
+	Patience time.Duration
 }
 
 // A reply holds the results of every verb.
@@ -133,6 +135,11 @@ func (a *agent) serve(opening ssh.NewChannel) {
 }
 
 func (a *agent) do(ctx context.Context, v verb, asked request) (reply, error) {
+	if asked.Patience > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, asked.Patience)
+		defer cancel()
+	}
 	switch v {
 	case verbStart:
 		return a.start(ctx, asked)

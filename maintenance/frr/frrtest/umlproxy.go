@@ -60,7 +60,7 @@ func startInGuest(ctx context.Context, f maintenance.Fabric, o Options) (*Lab, e
 		return nil, fmt.Errorf("%w: user-mode Linux, which needs ptrace, did not boot: %w\n%s", ErrUnavailable, err, &k.console)
 	}
 
-	started, err := g.call(ctx, verbStart, request{Fabric: f, Options: o})
+	started, err := g.call(ctx, verbStart, request{Fabric: f, Options: o, Patience: patience(ctx)})
 	if err != nil {
 		g.end()
 		return nil, err
@@ -72,6 +72,16 @@ func startInGuest(ctx context.Context, f maintenance.Fabric, o Options) (*Lab, e
 		return nil, err
 	}
 	return l, nil
+}
+
+// patience ends a little before ctx does, so that the agent has time to say what has not converged.
+func patience(ctx context.Context) time.Duration {
+	deadline, limited := ctx.Deadline()
+	if !limited {
+		return 0
+	}
+	left := time.Until(deadline)
+	return left - min(left/5, 10*time.Second)
 }
 
 // connect waits for the agent's first byte, and opens the SSH connection that carries all else.
@@ -235,7 +245,7 @@ func (g *guest) setPower(ctx context.Context, name string, on bool) error {
 }
 
 func (g *guest) converged(ctx context.Context) error {
-	_, err := g.call(ctx, verbConverged, request{})
+	_, err := g.call(ctx, verbConverged, request{Patience: patience(ctx)})
 	return err
 }
 
