@@ -47,11 +47,11 @@ func (e edit) undo() string {
 
 // routeMap returns the drain's route-map that the edit refers to, or "".
 func (e edit) routeMap() string {
-	last := e.drained.Words[len(e.drained.Words)-1]
-	if !isDrainMap(last) {
+	at := slices.IndexFunc(e.drained.Words, isDrainMap)
+	if at < 0 {
 		return ""
 	}
-	return last
+	return e.drained.Words[at]
 }
 
 // inBlocks returns the lines that enter the blocks, give the commands that are not empty, and leave again.
@@ -96,15 +96,12 @@ func (index editIndex) find(s frrconf.Statement) (edit, bool) {
 
 // editsInEffect returns the recorded edits that an undrain must undo in c. It leaves out one
 // that was never made, and one whose statement the operator has changed since, which is then theirs.
-// An addition to a routing instance always counts, since FRR does not show every one that it holds.
+// OSPF's always counts while its instance exists, since FRR shows it only while that has an area.
 func editsInEffect(c frrconf.Config) []edit {
 	present := c.Index()
 	return slices.DeleteFunc(recordedEdits(c), func(e edit) bool {
-		if e.original == nil && len(e.drained.Blocks) == 1 {
-			instance := frrconf.Statement{Words: strings.Fields(e.drained.Blocks[0])}
-			if instance.Is("router") && present.Has(instance) {
-				return false
-			}
+		if e.drained.Command() == ospfMaxMetric && len(e.drained.Blocks) == 1 {
+			return !slices.Contains(c.Routers("ospf"), e.drained.Blocks[0])
 		}
 		return !present.Has(e.drained)
 	})

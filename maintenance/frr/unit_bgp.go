@@ -30,6 +30,14 @@ var unsuppressUnit = unit{
 	},
 }
 
+// conditionalUnit drains the routes that a neighbour is sent only while a condition holds.
+var conditionalUnit = unit{
+	name: "advertise-map",
+	edits: func(c frrconf.Config, _ links) []edit {
+		return wrapMaps(c, "advertise-map")
+	},
+}
+
 // wrapMaps gives each "neighbor NAME OPTION... MAP" a drain's map, which calls the operator's.
 func wrapMaps(c frrconf.Config, option ...string) []edit {
 	defined := definedMaps(c)
@@ -41,15 +49,17 @@ func wrapMaps(c frrconf.Config, option ...string) []edit {
 		}
 		words := slices.Concat(s.Words[:2], option)
 		own := ""
+		var rest []string
 		if len(s.Words) > len(words) {
 			own = s.Words[len(words)]
+			rest = s.Words[len(words)+1:]
 		}
 		if own != "" && !defined[own] {
 			continue // A map that does not exist lets nothing through, but a call of it would.
 		}
 		session := neighbors.Session(s.Instance(), s.Family(), s.Words[1])
 		words = append(words, drainMapFor(session, own, false).name())
-		edits = append(edits, replacement(s, words))
+		edits = append(edits, replacement(s, append(words, rest...)))
 	}
 	return edits
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/daytwo/daytwo/maintenance/frr/internal/frrconf"
 )
 
+const ospfMaxMetric = "max-metric router-lsa administrative"
+
 // ospfUnit gives every link to a neighbour the highest cost (RFC 6987). The switch's own
 // networks keep theirs, so it stays reachable.
 var ospfUnit = unit{
@@ -17,7 +19,7 @@ var ospfUnit = unit{
 		instances := slices.DeleteFunc(c.Routers("ospf"), func(instance string) bool {
 			return !slices.ContainsFunc(kernel, func(l link) bool { return runsOSPF(c, instance, l) })
 		})
-		return addToEach(c, instances, "max-metric router-lsa administrative")
+		return addToEach(c, instances, ospfMaxMetric)
 	},
 }
 

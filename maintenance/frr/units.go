@@ -34,6 +34,7 @@ var units = []unit{
 	reflectorUnit,
 	defaultRouteUnit,
 	unsuppressUnit,
+	conditionalUnit,
 	externalRouteUnit,
 	ospfUnit,
 	ospf6Unit,

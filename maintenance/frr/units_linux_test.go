@@ -56,16 +56,24 @@ const (
 
 var bypassingRoutes = drainCase{
 	configs: map[string]string{
-		"spine1": bgpRouter(64700, " neighbor ALL remote-as external\n"+bothLeaves+` address-family ipv4 unicast
+		"spine1": bgpRouter(64700, " neighbor ALL remote-as external\n"+bothLeaves+` bgp conditional-advertisement timer 5
+ address-family ipv4 unicast
   network 10.9.1.0/24
   network 10.9.2.0/24
+  network 10.7.0.0/24
   aggregate-address 10.9.0.0/16 summary-only
+  neighbor 10.0.0.0 advertise-map WHILE exist-map FIRST
   neighbor ALL default-originate
   neighbor ALL unsuppress-map FIRST
   neighbor 10.0.0.4 default-originate route-map IF-FIRST
  exit-address-family`) + `ip prefix-list FIRST seq 5 permit 10.9.1.0/24
 route-map FIRST permit 10
  match ip address prefix-list FIRST
+exit
+ip prefix-list WHILE seq 5 permit 10.7.0.0/24
+route-map WHILE permit 10
+ match ip address prefix-list WHILE
+ set metric 55
 exit
 route-map IF-FIRST permit 10
  match ip address prefix-list FIRST
@@ -80,6 +88,7 @@ exit
 		{"leaf2", paths, `0\.0\.0\.0/0` + toRoute + ` 77 +0` + plain, `0\.0\.0\.0/0` + toRoute + ` 77 +0` + longer},
 		{"leaf1", paths, `10\.9\.1\.0/24` + toRoute + ` 0` + plain, `10\.9\.1\.0/24` + toRoute + longer},
 		{"leaf1", paths + " 10.9.2.0/24", "not in table", "not in table"},
+		{"leaf1", paths, `10\.7\.0\.0/24` + toRoute + ` 55 +0` + plain, `10\.7\.0\.0/24` + toRoute + ` 55 +0` + longer},
 	},
 }
 
@@ -232,11 +241,11 @@ func (l lab) expectViews(views []view, state maintenance.DrainState) {
 
 func TestNeighborsSeeEachDrainAndItsEnd(t *testing.T) {
 	cases := map[string]drainCase{
-		"default-originate and unsuppress-map": bypassingRoutes,
-		"a shared AS":                          sharedAS,
-		"iBGP":                                 ownPreference,
-		"a reflector in the path":              inlineReflector,
-		"OSPF and IS-IS with external routes":  externalRoutes,
+		"routes that bypass outbound maps":    bypassingRoutes,
+		"a shared AS":                         sharedAS,
+		"iBGP":                                ownPreference,
+		"a reflector in the path":             inlineReflector,
+		"OSPF and IS-IS with external routes": externalRoutes,
 	}
 	for name, c := range cases {
 		t.Run(name, func(t *testing.T) {

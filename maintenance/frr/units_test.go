@@ -106,6 +106,9 @@ router bgp 1
  neighbor SHARED remote-as external
  neighbor shared peer-group SHARED
  neighbor SHARED route-map ALL out
+ neighbor origin remote-as 2
+ neighbor origin route-map ALL out
+ neighbor origin allowas-in origin
  address-family l2vpn evpn
   neighbor SHARED allowas-in 1
  exit-address-family
@@ -117,7 +120,12 @@ route-map ALL permit 1
 	for _, a := range r.missingInSaved(r.saved).attachments {
 		got[a.neighbor] = a.routeMap
 	}
-	want := map[string]string{"inside": "DAYTWO-ibgp", "disguised": "DAYTWO-ibgp", "shared": "DAYTWO-" + sharedASFiller + "-group-ALL"}
+	want := map[string]string{
+		"inside":    "DAYTWO-ibgp",
+		"disguised": "DAYTWO-ibgp",
+		"shared":    "DAYTWO-" + sharedASFiller + "-group-ALL",
+		"origin":    "DAYTWO-1-own-ALL",
+	}
 	expectEqual(t, want, got)
 }
 
@@ -176,6 +184,28 @@ func TestAStatementThatWasChangedDuringTheDrainIsTheOperators(t *testing.T) {
 		}
 		slices.Sort(got)
 		expectEqual(t, []string{"no set-overload-bit", "redistribute ipv4 bgp level-2 metric 42", "topology ipv6-unicast"}, got)
+	})
+}
+
+func TestAnAdditionThatFRRDoesNotShow(t *testing.T) {
+	const config = `router ospf
+exit
+router ospf6
+ timers throttle spf 10 20 300
+exit
+route-map DAYTWO-RECORD deny 2
+ description ospf: router ospf > max-metric router-lsa administrative
+exit
+route-map DAYTWO-RECORD deny 3
+ description ospf6: router ospf6 > timers throttle spf 2000 2000 5000
+exit
+`
+	edits := editsInEffect(frrconf.Parse(config))
+	t.Run("OSPF's is undone all the same", func(t *testing.T) {
+		expectEqual(t, []string{"router ospf", " no " + ospfMaxMetric, "exit"}, ospfUnit.undrainStep(edits).lines)
+	})
+	t.Run("one that the operator has replaced is not", func(t *testing.T) {
+		expectEqual(t, nil, ospf6Unit.undrainStep(edits).lines)
 	})
 }
 

@@ -78,6 +78,9 @@ func Start(ctx context.Context, f maintenance.Fabric, o Options) (*Lab, error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout(len(places)))
 	defer cancel()
 	if err := l.build(ctx, places); err != nil {
+		if inGuest { // The outer lab ends the whole guest, which is far quicker.
+			return nil, err
+		}
 		return nil, errors.Join(err, l.Close())
 	}
 	return l, nil

@@ -18,8 +18,8 @@ type Session struct {
 	Silenced bool
 	// Internal is set for iBGP.
 	Internal bool
-	// AllowsOwnAS is set if the neighbour has "allowas-in" in any family, which shows that
-	// other routers behind it have this one's AS.
+	// AllowsOwnAS is set if the neighbour has "allowas-in" with a count in any family, which shows
+	// that other routers behind it have this one's AS, and accept only so many copies of it.
 	AllowsOwnAS bool
 }
 
@@ -99,6 +99,7 @@ func (b bgp) note(s Statement) {
 		b.declared[n] = true
 	case s.Is("neighbor", "*", "local-as", "*"):
 		b.localAS[n] = s.Words[3]
+	case s.Is("neighbor", "*", "allowas-in", "origin"): // It accepts any number of copies, if one is the origin.
 	case s.Is("neighbor", "*", "allowas-in"):
 		b.allowsAS[n] = true
 	case s.Is("neighbor", "*", "*", "*", "out") && s.Family() != "":

@@ -18,7 +18,7 @@ var (
 		`|description|hostname|frr defaults|bgp router-id|timers bgp|maximum-paths ibgp|maximum-paths|log (?:file|syslog|stdout)` +
 		`|set (?:local-preference|metric|weight|community|as-path prepend|src|origin)|call|key-string|timers throttle spf|ipv6 ospf6 cost` +
 		`|(?:lsp-\S+|max-lsp-lifetime|spf-interval|isis \S+) level-[12]) ` +
-		`|(neighbor \S+ (?:default-originate|unsuppress-map)|topology \S+` +
+		`|(neighbor \S+ (?:default-originate|unsuppress-map|advertise-map)|topology \S+` +
 		`|default-information originate(?: ipv[46] level-[12])?` +
 		`|redistribute (?:ipv[46] \S+(?: \d+)? level-[12]|\S+(?: \d+)?))(?: |$))`)
 
