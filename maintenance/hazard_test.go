@@ -8,13 +8,17 @@ import (
 	"github.com/daytwo/daytwo/maintenance/maintenancetest"
 )
 
-// A hazardous driver has leaf4 report a hazard.
-type hazardous struct{ *maintenancetest.Simulator }
+// An edited driver changes what one device reports.
+type edited struct {
+	*maintenancetest.Simulator
+	device string
+	edit   func(*m.Snapshot)
+}
 
-func (d hazardous) Observe(ctx context.Context, device m.Device) (m.Snapshot, error) {
+func (d edited) Observe(ctx context.Context, device m.Device) (m.Snapshot, error) {
 	now, err := d.Simulator.Observe(ctx, device)
-	if device.Name == "leaf4" {
-		now.Hazards = []string{"it forgets its routes"}
+	if device.Name == d.device {
+		d.edit(&now)
 	}
 	return now, err
 }
@@ -22,7 +26,7 @@ func (d hazardous) Observe(ctx context.Context, device m.Device) (m.Snapshot, er
 func TestAHazardOnOneSwitchHoldsUpWorkOnOthers(t *testing.T) {
 	withHazard := func() (*maintenancetest.Simulator, m.Runner) {
 		sim, runner := simulate()
-		runner.Driver = hazardous{sim}
+		runner.Driver = edited{sim, "leaf4", func(now *m.Snapshot) { now.Hazards = []string{"it forgets its routes"} }}
 		return sim, runner
 	}
 	t.Run("it refuses the run before any change", func(t *testing.T) {
@@ -45,5 +49,20 @@ func TestAHazardOnOneSwitchHoldsUpWorkOnOthers(t *testing.T) {
 		_, runner := withHazard()
 		runTo(t, m.StatusDone, runner, m.Request{Operation: m.OpDrain, Devices: []string{"spine1"}, Waive: []string{"hazards"}})
 		runTo(t, m.StatusDone, runner, m.Request{Operation: m.OpUndrain, Devices: []string{"spine1"}})
+	})
+}
+
+func TestASwitchThatCarriesNoTransitIsNoPartner(t *testing.T) {
+	overloaded := func(now *m.Snapshot) { now.NoTransit = "set-overload-bit" }
+	t.Run("a spine", func(t *testing.T) {
+		sim, runner := simulate()
+		runner.Driver = edited{sim, "spine2", overloaded}
+		runTo(t, m.StatusWaiting, runner, upgradeOf("spine1"))
+		sim.AssertCalls(t, "spine1")
+	})
+	t.Run("a leaf still serves its hosts", func(t *testing.T) {
+		sim, runner := simulate()
+		runner.Driver = edited{sim, "leaf2", overloaded}
+		runTo(t, m.StatusDone, runner, upgradeOf("leaf1"))
 	})
 }

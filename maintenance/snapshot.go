@@ -31,6 +31,10 @@ type Snapshot struct {
 	// there is no drain, or if the drain names no run.
 	DrainedBy string `json:"drained_by,omitempty" expr:"drained_by"`
 
+	// NoTransit, if set, names a setting of the operator's by which the switch passes on no
+	// other switch's traffic, such as IS-IS's overload bit. Above the leaves it then counts as out.
+	NoTransit string `json:"no_transit,omitempty" expr:"no_transit"`
+
 	Install InstallState `json:"install,omitempty" expr:"install"`
 	// NextVersion is what a pending install will boot, if the device says.
 	NextVersion string `json:"next_version,omitempty" expr:"next_version"`

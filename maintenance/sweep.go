@@ -204,6 +204,8 @@ func whyDrained(d Device, now *Snapshot) string {
 		return "it is drained"
 	case d.State == Drained: // Perhaps by other means than the driver's.
 		return "the fabric lists it as drained"
+	case now.NoTransit != "" && d.Tier != Leaf: // On a leaf it is the usual way to keep out traffic between spines.
+		return "it carries no transit (" + now.NoTransit + ")"
 	}
 	return ""
 }

@@ -151,6 +151,7 @@ func (o *observation) readRouter(s session, r router, all links) error {
 	o.Starting = r.starting()
 	o.Peers = r.peers(all)
 	o.Config = r.config
+	o.NoTransit = r.noTransit()
 	o.Hazards = r.hazards()
 	o.noteOwnFacts(r)
 	if o.check(r.fileErr, maintenance.FactDrain, maintenance.FactUnsaved) {

@@ -2,24 +2,76 @@ package frr
 
 import (
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/daytwo/daytwo/maintenance/frr/internal/frrconf"
 )
 
-// isisUnit sets the overload bit, after which the switch carries no transit and its own
-// prefixes stay reachable. Each further topology has a bit of its own (RFC 5120).
+// The highest metrics that leave a link usable (RFC 8500).
+const (
+	highestWideMetric   = 1<<24 - 2
+	highestNarrowMetric = 63
+)
+
+// isisUnit gives every link the highest metric, as ospf6Unit does. The overload bit would
+// end all transit, also where there is no other path, and the switch would then look quiet
+// while the traffic is lost.
 var isisUnit = unit{
 	name: "isis",
-	edits: func(c frrconf.Config, _ links) []edit {
-		instances := c.Routers("isis")
-		edits := addToEach(c, instances, "set-overload-bit")
-		for _, instance := range instances {
-			for _, s := range c.In(instance) {
-				if s.Is("topology", "*") && len(s.Words) == 2 {
-					edits = append(edits, replacement(s, slices.Concat(s.Words, []string{"overload"})))
-				}
+	edits: func(c frrconf.Config, kernel links) []edit {
+		var delays, metrics []edit
+		for _, instance := range c.Routers("isis") {
+			delay := strings.Fields("3000 short-delay 3000 long-delay 3000 holddown 10000 time-to-learn 500")
+			delays = append(delays, raise(c, instance, "spf-delay-ietf init-delay", delay...)...)
+
+			highest := highestWideMetric
+			if c.In(instance).Has("metric-style", "narrow") || c.In(instance).Has("metric-style", "transition") {
+				highest = highestNarrowMetric
+			}
+			for _, block := range activeISISInterfaces(c, instance, kernel) {
+				metrics = append(metrics, raiseISISMetric(c, block, highest)...)
 			}
 		}
-		return edits
+		return append(delays, metrics...)
 	},
+}
+
+// activeISISInterfaces returns the block of each interface on which an instance looks for neighbours.
+func activeISISInterfaces(c frrconf.Config, instance string, kernel links) []string {
+	var blocks []string
+	for _, s := range c {
+		name := interfaceOf(s)
+		if name == "" || !s.Is("*", "router", "isis", "*") || !strings.HasPrefix(instance+" ", "router isis "+s.Words[3]+" ") {
+			continue
+		}
+		block := s.Blocks[0]
+		if kernel.leadsOut(name) && !c.In(block).Has("isis", "passive") && !slices.Contains(blocks, block) {
+			blocks = append(blocks, block)
+		}
+	}
+	return blocks
+}
+
+// raiseISISMetric keeps the levels apart where the operator has, since FRR shows two equal metrics as one statement.
+func raiseISISMetric(c frrconf.Config, block string, highest int) []edit {
+	own := c.In(block)
+	if !own.Has("isis", "metric", "level-1") && !own.Has("isis", "metric", "level-2") {
+		return raise(c, block, "isis metric", strconv.Itoa(highest))
+	}
+	first := raise(c, block, "isis metric level-1", strconv.Itoa(highest-2))
+	second := raise(c, block, "isis metric level-2", strconv.Itoa(highest-1))
+	return append(first, second...)
+}
+
+// noTransit names a statement of the operator's by which the switch carries nobody else's traffic, or is "".
+func (r router) noTransit() string {
+	for _, s := range r.running {
+		alwaysOverloaded := s.Is("set-overload-bit") && len(s.Words) == 1
+		topologyOverloaded := s.Is("topology", "*", "overload")
+		if alwaysOverloaded || topologyOverloaded || s.Is("stub-router", "administrative") {
+			return s.String()
+		}
+	}
+	return ""
 }

@@ -154,7 +154,6 @@ router isis LAB
  lsp-gen-interval 1
  is-type level-2-only
  net 49.0001.0000.0000.000%[1]d.00
- topology ipv6-unicast
 %[3]s
 exit
 interface lo
@@ -180,7 +179,7 @@ exit
 `
 	config := fmt.Sprintf(routers, id, ospf, isis, ospf6) + fmt.Sprintf(port, "eth1")
 	if ospf != "" {
-		config += fmt.Sprintf(port, "eth2") + "interface eth2\n ipv6 ospf6 cost 25\nexit\n"
+		config += fmt.Sprintf(port, "eth2") + "interface eth2\n ipv6 ospf6 cost 25\n isis metric 30\nexit\n"
 	}
 	return config
 }
@@ -206,8 +205,9 @@ var externalRoutes = drainCase{
 		{"leaf1", "show ipv6 route ospf6", `:3/128 \[110/[12]0\]`, `:3/128 \[110/[12]0\]`},
 		{"spine1", "show ipv6 route ospf6", `:1/128 \[110/[12]0\]`, `:1/128 \[110/655\d\d\]`},
 		{"leaf1", "show ipv6 ospf6 database as-external detail", `(?s)Metric: +\d\d?\n.*Metric: +\d\d?\n`, `(?s)Metric: 8000000.*Metric: 8000000`},
-		{"leaf1", spineLSP, `0/0/0\n`, `0/0/1\n`},
-		{"leaf1", spineLSP, `ipv6-unicast\n`, `ipv6-unicast Overload`},
+		{"leaf1", spineLSP, `0001\.00 \(Metric: 10\)`, `0001\.00 \(Metric: 16777214\)`},
+		{"leaf1", spineLSP, `0002\.00 \(Metric: 30\)`, `0002\.00 \(Metric: 16777214\)`},
+		{"leaf1", "show ip route isis", `10\.255\.0\.2/32 \[115/\d\d\]`, `10\.255\.0\.2/32 \[115/1677\d+\]`},
 		{"leaf1", spineLSP, `10\.9\.1\.0/24 \(Metric: 0\)`, `10\.9\.1\.0/24 \(Metric: 8000000\)`},
 		{"leaf1", spineLSP, `0\.0\.0\.0/0 \(Metric: 7\)`, `0\.0\.0\.0/0 \(Metric: 8000000\)`},
 	},

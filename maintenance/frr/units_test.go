@@ -27,6 +27,8 @@ func routerWith(config string) router {
 
 const externalNeighbor = "router bgp 1\n no bgp ebgp-requires-policy\n neighbor a remote-as 2\n"
 
+const isisDelay = "spf-delay-ietf init-delay 3000 short-delay 3000 long-delay 3000 holddown 10000 time-to-learn 500"
+
 var editCases = []struct {
 	name, config string
 	want         []string
@@ -41,7 +43,7 @@ var editCases = []struct {
 	},
 	{
 		name:   "what the operator has set stays theirs",
-		config: "router ospf\n network 10.0.0.0/16 area 0\n max-metric router-lsa admin\n redistribute bgp metric 9000000\nexit\nrouter isis A\n set-overload-bit\n topology ipv6-unicast overload",
+		config: "router ospf\n network 10.0.0.0/16 area 0\n max-metric router-lsa admin\n redistribute bgp metric 9000000",
 	},
 	{
 		name:   "OSPF's other max-metric is no drain",
@@ -61,7 +63,18 @@ var editCases = []struct {
 		config: "router isis A\n redistribute ipv4 connected level-2\n redistribute ipv4 bgp level-2 metric 5 route-map metric",
 		want: []string{
 			"external: router isis A > redistribute ipv4 bgp level-2 route-map metric metric 8000000 < redistribute ipv4 bgp level-2 metric 5 route-map metric",
-			"isis: router isis A > set-overload-bit",
+			"isis: router isis A > " + isisDelay,
+		},
+	},
+	{
+		name:   "IS-IS holds its routes before any metric changes",
+		config: "interface lo\n ip router isis A\nexit\ninterface swp1\n ip router isis A\n ipv6 router isis A\n isis metric 5\nexit\ninterface swp2\n ip router isis AB\n isis metric level-2 7\nexit\nrouter isis A\nexit\nrouter isis AB vrf RED\n metric-style narrow",
+		want: []string{
+			"isis: router isis A > " + isisDelay,
+			"isis: router isis AB vrf RED > " + isisDelay,
+			"isis: interface swp1 > isis metric 16777214 < isis metric 5",
+			"isis: interface swp2 > isis metric level-1 61",
+			"isis: interface swp2 > isis metric level-2 62 < isis metric level-2 7",
 		},
 	},
 	{
@@ -153,8 +166,11 @@ func TestWhatCannotBeDrainedIsNamed(t *testing.T) {
 	})
 }
 
-const drainedISIS = `router isis A
- topology ipv6-unicast overload
+const drainedISIS = `interface swp1
+ ip router isis A
+ isis metric 16777214
+exit
+router isis A
  redistribute ipv4 bgp level-2 metric 42
 exit
 route-map DAYTWO-RECORD deny 1
@@ -164,7 +180,7 @@ route-map DAYTWO-RECORD deny 2
  description external: router isis A > redistribute ipv4 bgp level-2 metric 8000000 < redistribute ipv4 bgp level-2
 exit
 route-map DAYTWO-RECORD deny 3
- description isis: router isis A > topology ipv6-unicast overload < topology ipv6-unicast
+ description isis: interface swp1 > isis metric 16777214 < isis metric 5
 exit
 `
 
@@ -173,7 +189,7 @@ func TestAStatementThatWasChangedDuringTheDrainIsTheOperators(t *testing.T) {
 	expectEqual(t, maintenance.DrainPartial, r.drainState())
 
 	t.Run("an undrain leaves it", func(t *testing.T) {
-		expectEqual(t, []string{"router isis A", " topology ipv6-unicast", "exit"}, isisUnit.undrainStep(editsInEffect(r.running)).lines)
+		expectEqual(t, []string{"interface swp1", " isis metric 5", "exit"}, isisUnit.undrainStep(editsInEffect(r.running)).lines)
 		expectEqual(t, nil, externalRouteUnit.undrainStep(editsInEffect(r.running)).lines)
 	})
 	t.Run("a further drain records it in place of the old", func(t *testing.T) {
@@ -183,7 +199,7 @@ func TestAStatementThatWasChangedDuringTheDrainIsTheOperators(t *testing.T) {
 			got = append(got, e.undo())
 		}
 		slices.Sort(got)
-		expectEqual(t, []string{"no set-overload-bit", "redistribute ipv4 bgp level-2 metric 42", "topology ipv6-unicast"}, got)
+		expectEqual(t, []string{"isis metric 5", "no " + isisDelay, "redistribute ipv4 bgp level-2 metric 42"}, got)
 	})
 }
 
@@ -237,6 +253,19 @@ func FuzzEditsAreUndone(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestTheOperatorsOwnEndOfTransitIsReported(t *testing.T) {
+	for config, want := range map[string]bool{
+		"router isis A\n set-overload-bit":               true,
+		"router isis A\n topology ipv6-unicast overload": true,
+		"router ospf6\n stub-router administrative":      true,
+		"router isis A\n set-overload-bit on-startup 60": false,
+	} {
+		t.Run(config, func(t *testing.T) {
+			expectEqual(t, want, routerWith(config).noTransit() != "")
+		})
+	}
 }
 
 func TestReleasesThatForgetRouterMACsAreAHazard(t *testing.T) {

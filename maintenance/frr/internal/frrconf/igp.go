@@ -75,3 +75,31 @@ func byLevel(s Statement) []Statement {
 // isisDefault matches a setting of one level at its default. FRR shows it only beside another that is not.
 var isisDefault = whole(`lsp-gen-interval \S+ 30|lsp-refresh-interval \S+ 900|max-lsp-lifetime \S+ 1200|spf-interval \S+ 1` +
 	`|isis (metric \S+ 10|hello-interval \S+ 3|hello-multiplier \S+ 10|csnp-interval \S+ 10|psnp-interval \S+ 2)`)
+
+// joinLevels makes one statement of an interface's two metrics if they are equal, as FRR shows them.
+func joinLevels(c Config) Config {
+	levels := map[string]int{}
+	joined := func(s Statement) (Statement, bool) {
+		if !s.Is("isis", "metric", "*", "*") {
+			return s, false
+		}
+		return s.with("isis", "metric", s.Words[3]), true
+	}
+	for _, s := range c {
+		if both, isMetric := joined(s); isMetric {
+			levels[both.String()]++
+		}
+	}
+
+	var result Config
+	for _, s := range c {
+		both, isMetric := joined(s)
+		switch {
+		case !isMetric || levels[both.String()] < 2:
+			result = append(result, s)
+		case s.Words[2] == "level-1":
+			result = append(result, both)
+		}
+	}
+	return result
+}

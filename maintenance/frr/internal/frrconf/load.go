@@ -16,7 +16,7 @@ var (
 		`(neighbor \S+ (?:route-map|prefix-list|filter-list|distribute-list)) \S+ (in|out)$` +
 		`|(neighbor \S+ (?:remote-as|description|password|update-source|local-as|weight|maximum-prefix|timers connect|timers delayopen|timers)` +
 		`|description|hostname|frr defaults|bgp router-id|timers bgp|maximum-paths ibgp|maximum-paths|log (?:file|syslog|stdout)` +
-		`|set (?:local-preference|metric|weight|community|as-path prepend|src|origin)|call|key-string|timers throttle spf|ipv6 ospf6 cost` +
+		`|set (?:local-preference|metric|weight|community|as-path prepend|src|origin)|call|key-string|timers throttle spf|spf-delay-ietf|ipv6 ospf6 cost` +
 		`|(?:lsp-\S+|max-lsp-lifetime|spf-interval|isis \S+) level-[12]) ` +
 		`|(neighbor \S+ (?:default-originate|unsuppress-map|advertise-map)|topology \S+` +
 		`|default-information originate(?: ipv[46] level-[12])?` +
@@ -43,7 +43,8 @@ func Load(lines []Line) Config {
 			l.apply(s)
 		}
 	}
-	return slices.DeleteFunc(l.config, func(s Statement) bool { return s.Words == nil || isisDefault.MatchString(s.Command()) })
+	c := slices.DeleteFunc(l.config, func(s Statement) bool { return s.Words == nil || isisDefault.MatchString(s.Command()) })
+	return joinLevels(c)
 }
 
 type loader struct {
