@@ -103,6 +103,22 @@ func TestAnyTwoSpinesMayBeTheReflectors(t *testing.T) {
 	}
 }
 
+func TestAReflectorThatSendsNothingIsNoStandIn(t *testing.T) {
+	fabric := maintenancetest.Clos{}.Fabric()
+	sim, runner := simulateDesign(fabric, maintenancetest.Design{IGP: "ospf", Reflectors: []string{"spine1", "spine2"}})
+	sim.Alter("leaf3", func(s *m.Snapshot) {
+		for _, peer := range s.Peers {
+			for i := range peer.Families {
+				if peer.Host == "spine2" {
+					peer.Families[i].Prefixes = 0
+				}
+			}
+		}
+	})
+	runTo(t, m.StatusRefused, runner, upgradeOf("spine1"))
+	sim.AssertCalls(t, "spine1")
+}
+
 func TestWhichDownSessionsAreExcused(t *testing.T) {
 	design := maintenancetest.Design{IGP: "ospf", BFD: true, Reflectors: []string{"spine1", "spine2", "spine3"}}
 	wide := maintenancetest.Clos{Spines: 6}

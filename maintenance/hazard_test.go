@@ -1,32 +1,16 @@
 package maintenance_test
 
 import (
-	"context"
 	"testing"
 
 	m "github.com/daytwo/daytwo/maintenance"
 	"github.com/daytwo/daytwo/maintenance/maintenancetest"
 )
 
-// An edited driver changes what one device reports.
-type edited struct {
-	*maintenancetest.Simulator
-	device string
-	edit   func(*m.Snapshot)
-}
-
-func (d edited) Observe(ctx context.Context, device m.Device) (m.Snapshot, error) {
-	now, err := d.Simulator.Observe(ctx, device)
-	if device.Name == d.device {
-		d.edit(&now)
-	}
-	return now, err
-}
-
 func TestAHazardOnOneSwitchHoldsUpWorkOnOthers(t *testing.T) {
 	withHazard := func() (*maintenancetest.Simulator, m.Runner) {
 		sim, runner := simulate()
-		runner.Driver = edited{sim, "leaf4", func(now *m.Snapshot) { now.Hazards = []string{"it forgets its routes"} }}
+		sim.Alter("leaf4", func(now *m.Snapshot) { now.Hazards = []string{"it forgets its routes"} })
 		return sim, runner
 	}
 	t.Run("it refuses the run before any change", func(t *testing.T) {
@@ -56,13 +40,13 @@ func TestASwitchThatCarriesNoTransitIsNoPartner(t *testing.T) {
 	overloaded := func(now *m.Snapshot) { now.NoTransit = "set-overload-bit" }
 	t.Run("a spine", func(t *testing.T) {
 		sim, runner := simulate()
-		runner.Driver = edited{sim, "spine2", overloaded}
+		sim.Alter("spine2", overloaded)
 		runTo(t, m.StatusWaiting, runner, upgradeOf("spine1"))
 		sim.AssertCalls(t, "spine1")
 	})
 	t.Run("a leaf still serves its hosts", func(t *testing.T) {
 		sim, runner := simulate()
-		runner.Driver = edited{sim, "leaf2", overloaded}
+		sim.Alter("leaf2", overloaded)
 		runTo(t, m.StatusDone, runner, upgradeOf("leaf1"))
 	})
 }

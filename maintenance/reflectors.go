@@ -69,9 +69,13 @@ func (s *step) noteOverlay(d Device, now *Snapshot) {
 
 func (s *step) noteReflectorsOf(leaf Device, now *Snapshot, remote []Peer) {
 	var devices []string
+	someReflect := slices.ContainsFunc(remote, func(p Peer) bool { return s.isAboveLeaves(p) && p.sendsRoutes() })
 	for _, peer := range remote {
 		name := s.deviceAnnouncing(peer.Host)
-		devices = append(devices, name)
+		// A session that is up is no stand-in for one that brings the routes.
+		if peer.sendsRoutes() || !someReflect || !s.isAboveLeaves(peer) {
+			devices = append(devices, name)
+		}
 		if name != "" && s.reflectorAt(peer.Address) == "" {
 			s.Loopbacks = append(s.Loopbacks, loopback{Device: name, Address: peer.Address})
 		}
@@ -92,6 +96,19 @@ func (s *step) noteReflectorsOf(leaf Device, now *Snapshot, remote []Peer) {
 		s.Reflectors = slices.Clone(s.Reflectors)
 		s.Reflectors[i].Clients = []string{clients[0], leaf.Name}
 	}
+}
+
+func (s *step) isAboveLeaves(peer Peer) bool {
+	name := s.deviceAnnouncing(peer.Host)
+	return name != "" && s.device(name).Tier != Leaf
+}
+
+// sendsRoutes goes by EVPN alone where the session carries that.
+func (p Peer) sendsRoutes() bool {
+	if family, found := p.family(familyEVPN); found {
+		return family.Prefixes > 0
+	}
+	return p.Prefixes > 0
 }
 
 // reflectorAt gives the device that the survey found at a loopback address, or "".
