@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/daytwo/daytwo/internal/testenv"
 	"github.com/daytwo/daytwo/maintenance"
@@ -15,7 +17,9 @@ import (
 )
 
 var wholeMultihoming = flag.Bool("whole-multihoming", false,
-	"upgrade every switch of the multihomed designs, and then try a bad image and a control")
+	"upgrade every switch of the multihomed designs, and then try a control and a bad image")
+
+var multihomedDesigns = []frrtest.Design{frrtest.EVPNMultihoming, frrtest.EVPNMultihomingRouted}
 
 // startMultihomed builds a fabric in user-mode Linux, with a host on each pair of leaves.
 func startMultihomed(t *testing.T, clos maintenancetest.Clos, o frrtest.Options) lab {
@@ -52,19 +56,52 @@ func (l lab) loggingRunner() maintenance.Runner {
 	return runner
 }
 
-func TestMultihomedLeavesAreUpgradedWithoutLoss(t *testing.T) {
+func TestAMultihomedLeafRebootsWithoutLoss(t *testing.T) {
 	t.Parallel()
-	for _, design := range []frrtest.Design{frrtest.EVPNMultihoming, frrtest.EVPNMultihomingRouted} {
+	for _, design := range multihomedDesigns {
 		t.Run(string(design), func(t *testing.T) {
-			clos := maintenancetest.Clos{Spines: 1, Leaves: 4}
-			if *wholeMultihoming {
-				clos.Spines = 2
+			l := startMultihomed(t, maintenancetest.Clos{Spines: 1, Leaves: 4}, frrtest.Options{Design: design, BootTime: time.Second})
+			before := l.leafState("leaf1")
+			stop := testenv.Must(l.StartTraffic(t.Context(), design.Rate()))
+			l.drain("leaf1")
+			l.reboot("leaf1")
+			l.waitFor("leaf1", "ip nexthop show | grep -q fdb")
+			l.undrain("leaf1")
+			sent := l.sentToHosts("leaf1")
+			time.Sleep(3 * time.Second)
+			sent = l.sentToHosts("leaf1") - sent
+			count := stop()
+			t.Logf("drained: %+v", count)
+			if count.Lost != 0 || count.Sent < 5000 || sent < 50 {
+				t.Errorf("%+v, and leaf1 then sent its host %d packets", count, sent)
 			}
-			l := startMultihomed(t, clos, frrtest.Options{Design: design, BadImage: frrtest.NoForwarding, BadVersion: badVersion})
-			devices := []string{"leaf1"}
-			if *wholeMultihoming {
-				devices = l.Hitless()
+			l.same("leaf1's configuration", before, l.leafState("leaf1"))
+
+			stop = testenv.Must(l.StartTraffic(t.Context(), design.Rate()))
+			l.reboot("leaf1")
+			count = stop()
+			t.Logf("control: %+v", count)
+			if count.Lost < 100 {
+				t.Errorf("the control must lose hundreds: %+v", count)
 			}
+		})
+	}
+}
+
+func (l lab) sentToHosts(name string) int {
+	l.t.Helper()
+	return testenv.Must(strconv.Atoi(l.exec(name, `awk '{ sub(":", " ") } /bond/ { n += $11 } END { print n }' /proc/net/dev`)))
+}
+
+func TestMultihomedFabricsAreUpgradedWithoutLoss(t *testing.T) {
+	if !*wholeMultihoming {
+		t.Skip("the guest takes minutes for each switch; give -whole-multihoming and -timeout 2h")
+	}
+	for _, design := range multihomedDesigns {
+		t.Run(string(design), func(t *testing.T) {
+			options := frrtest.Options{Design: design, BadImage: frrtest.NoForwarding, BadVersion: badVersion}
+			l := startMultihomed(t, maintenancetest.Clos{Spines: 2, Leaves: 4}, options)
+			devices := l.Hitless()
 			before := map[string]string{}
 			for _, name := range devices {
 				before[name] = l.leafState(name)
@@ -81,9 +118,7 @@ func TestMultihomedLeavesAreUpgradedWithoutLoss(t *testing.T) {
 				l.same(name+"'s version", goodVersion, l.exec(name, "cat /run/node/version"))
 				l.same(name+"'s configuration", before[name], l.leafState(name))
 			}
-			if *wholeMultihoming {
-				tryABadImageAndAControl(l, design)
-			}
+			tryABadImageAndAControl(l, design)
 		})
 	}
 }
@@ -103,7 +138,9 @@ func tryABadImageAndAControl(l lab, design frrtest.Design) {
 		if err != nil || count.Lost < 100 {
 			t.Errorf("the control must lose hundreds: %+v, %v", count, err)
 		}
-		l.Fabric.Devices[3].Version = "1.0"
+		for i, d := range l.Fabric.Devices {
+			l.Fabric.Devices[i].Version = l.exec(d.Name, "cat /run/node/version")
+		}
 	})
 	l.run("a bad image stops at the first leaf", func(t *testing.T, l lab) {
 		stop := testenv.Must(l.StartTraffic(t.Context(), design.Rate()))
