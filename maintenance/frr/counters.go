@@ -54,11 +54,10 @@ type counters struct {
 }
 
 // readCounters tries again if the switch was too busy to read them all at one moment.
-func (s session) readCounters(r router, all links) (counters, error) {
-	const (
-		attempts = 3
-		goodSkew = 25 * time.Millisecond
-	)
+// leastSkew is the best that it has done before, or zero. Trying again does not help a slow switch.
+func (s session) readCounters(r router, all links, leastSkew time.Duration) (counters, error) {
+	const attempts = 3
+	goodSkew := max(25*time.Millisecond, 2*leastSkew)
 	var best counters
 	for attempt := range attempts {
 		c := command{script: countersScriptFor(r, all)}

@@ -60,6 +60,7 @@ type Driver struct {
 
 	pool      scraplissh.Pool
 	passwords sudo.Passwords
+	hints     hints
 }
 
 // Close closes the idle connections.

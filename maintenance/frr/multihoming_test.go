@@ -54,8 +54,8 @@ func TestSegmentsAndLAGsAreReadFromALeaf(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			all := testenv.Must(parseLinks(command{output: c.kernel}))
-			query := protocolQuery{segments: command{script: "vtysh", output: recording(t, "shows.txt")}}
-			segments := testenv.Must(query.attachments(all))
+			leaf := leafWith(recording(t, "frr.conf"), c.kernel)
+			segments := testenv.Must(leaf.attachments(splitAnswers(recording(t, "shows.txt")), all))
 			expectEqual(t, []maintenance.Attachment{{ID: "03:44:38:39:ff:00:01:00:00:01", Port: "bond1", Up: c.active > 0}}, segments)
 			expectEqual(t, []maintenance.LAG{{Name: "bond1", Members: 1, Active: c.active}}, all.lags())
 			expectEqual(t, nil, all.singleHomed(segments))

@@ -23,10 +23,11 @@ func versionScript(d maintenance.Device) string {
 
 // Observe implements [maintenance.Driver].
 func (d *Driver) Observe(ctx context.Context, device maintenance.Device) (maintenance.Snapshot, error) {
-	var o observation
+	o := observation{hint: d.hints.get(device.Host())}
 	if err := d.withSession(ctx, device, o.read); err != nil {
 		return maintenance.Snapshot{}, err
 	}
+	d.hints.set(device.Host(), o.hint)
 	return o.Snapshot, nil
 }
 
@@ -34,6 +35,7 @@ func (d *Driver) Observe(ctx context.Context, device maintenance.Device) (mainte
 // what the switch could not say goes in Unread.
 type observation struct {
 	maintenance.Snapshot
+	hint hint
 }
 
 // check reports whether err is nil, and otherwise lists the facts as unread.
@@ -56,7 +58,7 @@ func (o *observation) read(s session) error {
 		maintenance.FactDrops: maintenance.NeverRead,
 	}
 
-	query := newRouterQuery(s.device)
+	query := newRouterQuery(s.device, o.hint.shows...)
 	version := command{script: versionScript(s.device)}
 	boot := command{script: bootScript}
 	cores := command{script: coresScript}
@@ -158,25 +160,24 @@ func (o *observation) readRouter(s session, r router, all links) error {
 		o.noteSaved(r)
 	}
 
-	query := newProtocolQuery(r)
-	if err := s.run(query.commands()...); err != nil {
+	o.hint.shows = r.protocolShows()
+	shown, err := s.readProtocols(r)
+	if err != nil {
 		return err
 	}
-	neighbors := splitAnswers(query.neighbors.output)
-	var err error
-	o.Adjacencies, err = r.adjacencies(neighbors)
+	o.Adjacencies, err = r.adjacencies(shown)
 	o.check(err, maintenance.FactAdjacencies)
-	o.BFD, err = r.bfdSessions(neighbors)
+	o.BFD, err = r.bfdSessions(shown)
 	o.check(err, maintenance.FactBFD)
-	o.EVPNRoutes, err = query.evpnRoutes()
+	o.EVPNRoutes, err = r.evpnRoutes(shown)
 	o.check(err, maintenance.FactEVPNRoutes)
-	o.PIMNeighbors, err = query.pimNeighbors()
+	o.PIMNeighbors, err = r.pimNeighbors(shown)
 	o.check(err, maintenance.FactPIMNeighbors)
-	heldDown, err := query.heldDown()
+	heldDown, err := r.heldDown(shown)
 	if o.check(err, maintenance.FactSegments) {
 		o.Starting = cmp.Or(o.Starting, heldDown)
 	}
-	o.Segments, err = query.attachments(all)
+	o.Segments, err = r.attachments(shown, all)
 	if o.check(err, maintenance.FactSegments, maintenance.FactSingleHomed) {
 		o.SingleHomed = all.singleHomed(o.Segments)
 	}
@@ -212,10 +213,11 @@ func (o *observation) noteSaved(r router) {
 }
 
 func (o *observation) readCounters(s session, r router, all links) error {
-	counted, err := s.readCounters(r, all)
+	counted, err := s.readCounters(r, all, o.hint.skew)
 	if err != nil {
 		return err
 	}
+	o.hint.skew = min(counted.skew, cmp.Or(o.hint.skew, counted.skew))
 	ports := all.ports()
 	for i, port := range ports {
 		packets, found := counted.ports[port.Name]

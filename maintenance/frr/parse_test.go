@@ -40,16 +40,17 @@ func expectEqual[T any](t *testing.T, want, got T) {
 
 func TestBondsSegmentsAndVRFs(t *testing.T) {
 	all := exampleLinks()
-	query := protocolQuery{
-		segments: command{script: "vtysh", output: "leaf1# " + showSegments + "\n" + `[{"esi":"03:01","flags":["local"],"accessPort":"bond1"},{"esi":"03:02","flags":["remote"]}]`},
-		pim:      command{script: "vtysh", output: `{"default":{"swp3":{"10.0.0.1":{"upTime":"00:01:00"}},"pimreg":{}}}`},
+	r := router{daemons: []string{"pimd"}, running: frrconf.Parse("interface bond1\n evpn mh es-id 1\n ip pim")}
+	shown := answers{
+		showSegments: `[{"esi":"03:01","flags":["local"],"accessPort":"bond1"},{"esi":"03:02","flags":["remote"]}]`,
+		showPIM:      `{"default":{"swp3":{"10.0.0.1":{"upTime":"00:01:00"}},"pimreg":{}}}`,
 	}
-	segments := testenv.Must(query.attachments(all))
+	segments := testenv.Must(r.attachments(shown, all))
 	expectEqual(t, []maintenance.Attachment{{ID: "03:01", Port: "bond1", Up: true}}, segments)
 	expectEqual(t, []string{"swp3.7"}, all.singleHomed(segments))
 	expectEqual(t, []string{"bond1", "swp3.7"}, all.singleHomed(nil))
 	expectEqual(t, []maintenance.LAG{{Name: "bond1", Members: 2, Active: 1}}, all.lags())
-	expectEqual(t, 1, testenv.Must(query.pimNeighbors()))
+	expectEqual(t, 1, testenv.Must(r.pimNeighbors(shown)))
 	expectEqual(t, "swp3", router{}.portOf(neighbor{vrf: "default", name: "10.0.0.1"}, all))
 	expectEqual(t, "swp4", router{}.portOf(neighbor{vrf: "RED", name: "10.0.0.1"}, all))
 	expectEqual(t, "", router{}.portOf(neighbor{vrf: "default", name: "10.255.0.2"}, all))
@@ -115,8 +116,8 @@ func TestOwnPacketsAreThoseThatCrossThePorts(t *testing.T) {
 }
 
 func TestAFailedVtyshDoesNotQuoteTheConfiguration(t *testing.T) {
-	const config = " zebra bgpd\nBuilding configuration...\n\nCurrent configuration:\nnew-protocol token S3CR3T\n"
-	for name, output := range map[string]string{"cut short": config, "bgpd fails": config + "end\n% bgpd is busy"} {
+	const config = "a# show daemons\n zebra bgpd\na# show running-config\nBuilding configuration...\n\nCurrent configuration:\nnew-protocol token S3CR3T\n"
+	for name, output := range map[string]string{"cut short": config, "bgpd fails": config + "end\na# " + showNeighbors + "\n% bgpd is busy"} {
 		t.Run(name, func(t *testing.T) {
 			query := routerQuery{shown: command{output: output, exit: 1}}
 			if _, err := query.parse(); err == nil || strings.Contains(err.Error(), "S3CR3T") {

@@ -20,6 +20,8 @@ type router struct {
 	daemons   []string
 	running   frrconf.Config
 	neighbors []neighbor
+	// shown holds the answers to any further commands that the reading was given.
+	shown answers
 
 	// links are the kernel's interfaces, unless linksErr says why they were not read.
 	links    links
@@ -48,14 +50,20 @@ type routerQuery struct {
 	loading, shown, file, hold, interfaces command
 }
 
-func newRouterQuery(d maintenance.Device) *routerQuery {
+const (
+	showDaemons   = "show daemons"
+	showConfig    = "show running-config"
+	showNeighbors = "show bgp vrf all neighbors json"
+)
+
+// newRouterQuery also runs any further show commands, in the same vtysh.
+func newRouterQuery(d maintenance.Device, shows ...string) *routerQuery {
 	path := configPath(d)
 	return &routerQuery{
 		path: path,
 		// "vtysh -b" locks the file while it loads it.
 		loading: command{script: fmt.Sprintf("flock -ns 9 9<%s || echo locked $?", shell.Quote(path))},
-		// The last command fails if bgpd does not run, and then the first says so.
-		shown: command{script: vtysh("show daemons", "show running-config", "show bgp vrf all neighbors json")},
+		shown:   command{script: showScript(slices.Concat([]string{showDaemons, showConfig, showNeighbors}, shows))},
 		// The transport drops carriage returns, so the file travels encoded.
 		file:       command{script: "base64 <" + shell.Quote(path)},
 		hold:       command{script: readHoldScript},
@@ -79,11 +87,16 @@ func (q *routerQuery) parse() (router, error) {
 	if !started {
 		return r, fmt.Errorf("vtysh: %s (exit code %d)", excerpt(before), q.shown.exit)
 	}
-	running, sessions, complete := strings.Cut(rest, "\nend\n")
+	running, after, complete := strings.Cut(rest, "\nend\n")
 	if !complete {
 		return r, fmt.Errorf("vtysh ended in the middle of the running configuration (exit code %d)", q.shown.exit)
 	}
-	r.daemons = strings.Fields(strings.TrimSuffix(before, "Building configuration...\n\n"))
+	// The configuration may hold any text, so only what is around it is searched for echoes.
+	r.daemons = strings.Fields(splitAnswers(before)[showDaemons])
+	if len(r.daemons) == 0 {
+		return r, fmt.Errorf("vtysh names no daemon: %s", excerpt(before))
+	}
+	r.shown = splitAnswers(after)
 	r.running = frrconf.Parse(running)
 	r.links.markShutByDrain(r)
 	if q.loading.output == "locked 1" {
@@ -94,7 +107,7 @@ func (q *routerQuery) parse() (router, error) {
 	}
 
 	var err error
-	r.neighbors, err = parseNeighbors(sessions)
+	r.neighbors, err = parseNeighbors(r.shown[showNeighbors])
 	return r, err
 }
 

@@ -7,7 +7,7 @@ import (
 )
 
 // showScript returns a script that runs several show commands in one vtysh, which is slow
-// to start. Each command is echoed before its answer.
+// to start. Each command is echoed before its answer. It stops at one whose daemon does not run.
 func showScript(commands []string) string {
 	return vtyshWith("-E", commands...)
 }
@@ -44,6 +44,16 @@ func (a answers) text(command string) (string, error) {
 		return "", fmt.Errorf("%s: %s", command, excerpt(strings.TrimSpace(answer)))
 	}
 	return answer, nil
+}
+
+// document decodes an answer that is one JSON document.
+func document[T any](a answers, command string) (T, error) {
+	var value T
+	answer, err := a.text(command)
+	if err == nil && json.Unmarshal([]byte(answer), &value) != nil {
+		err = fmt.Errorf("%s answered %q", command, excerpt(answer))
+	}
+	return value, err
 }
 
 // documents decodes an answer. Some commands print a JSON document for each VRF.

@@ -31,7 +31,7 @@ type installFacts struct {
 }
 
 func observeInstall(t *testing.T, device maintenance.Device) installFacts {
-	o := observation{maintenance.Snapshot{Unread: map[maintenance.Fact]string{}}}
+	o := observation{Snapshot: maintenance.Snapshot{Unread: map[maintenance.Fact]string{}}}
 	o.noteInstall(runLocally(t, readInstallScript(device)))
 	return installFacts{state: o.Install, next: o.NextVersion, unread: o.Unread[maintenance.FactInstall] != ""}
 }

@@ -78,8 +78,10 @@ cd /
 `
 )
 
+// Without its option, zebra changes an IPv6 route by deleting it and adding it again, and
+// the packets that come in between are lost.
 const daemonsScript = `for d in %s; do
-	$d -d -P 0 --limit-fds 1024 --log file:/run/node/$d.log >/run/node/$d.out 2>&1 || { cat /run/node/$d.out; exit 1; }
+	$d $([ $d != zebra ] || echo --v6-rr-semantics) -d -P 0 --limit-fds 1024 --log file:/run/node/$d.log >/run/node/$d.out 2>&1 || { cat /run/node/$d.out; exit 1; }
 done
 `
 
