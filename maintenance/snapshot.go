@@ -17,6 +17,9 @@ type Snapshot struct {
 	// Skew is how far apart in time the counters of Ports and Own may have been taken.
 	// A run allows for that much traffic when it compares what came in with what went out.
 	Skew time.Duration `json:"skew_ns,omitempty" expr:"-"`
+	// OwnSkew, if longer than Skew, takes its place for Own. Skew is then for the Ports alone,
+	// which spares the run a long watch where only the switch's own counts are slow to read.
+	OwnSkew time.Duration `json:"own_skew_ns,omitempty" expr:"-"`
 
 	Version string `json:"version" expr:"version"` // as running now
 	Model   string `json:"model,omitempty" expr:"model"`

@@ -21,6 +21,9 @@ type flow struct {
 	// The skews of the first reading and the last. Those in between cancel out.
 	FirstSkew time.Duration `json:"first_skew_ns,omitempty"`
 	LastSkew  time.Duration `json:"last_skew_ns,omitempty"`
+	// The same for the device's own packets. Zero means no more than the above.
+	FirstOwnSkew time.Duration `json:"first_own_skew_ns,omitempty"`
+	LastOwnSkew  time.Duration `json:"last_own_skew_ns,omitempty"`
 }
 
 // flowBetween returns the flow between two snapshots of a device, or why it is unknown.
@@ -44,6 +47,9 @@ func flowBetween(from, to *Snapshot) (f flow, unknown string) {
 		Length:    to.Time.Sub(from.Time),
 		FirstSkew: from.Skew,
 		LastSkew:  to.Skew,
+
+		FirstOwnSkew: from.OwnSkew,
+		LastOwnSkew:  to.OwnSkew,
 	}
 	if from.Own == nil || to.Own == nil {
 		f.Guessed = guessOwnRate(to) * f.Length.Seconds()
@@ -131,16 +137,22 @@ func (f flow) then(next flow) flow {
 	f.Own += next.Own
 	f.Guessed += next.Guessed
 	f.LastSkew = next.LastSkew
+	f.LastOwnSkew = next.LastOwnSkew
 	return f
 }
 
 // skewShare is the share of any count that may belong to the time outside the flow.
 func (f flow) skewShare() float64 { return (f.FirstSkew + f.LastSkew).Seconds() / f.Length.Seconds() }
 
+// ownSkewShare is skewShare for the count of the device's own packets.
+func (f flow) ownSkewShare() float64 {
+	return (max(f.FirstSkew, f.FirstOwnSkew) + max(f.LastSkew, f.LastOwnSkew)).Seconds() / f.Length.Seconds()
+}
+
 // rate is the users' packets a second, in whichever direction has more. Skew can hide
 // no more than it could add to the device's own packets.
 func (f flow) rate() float64 {
-	users := max(f.In, f.Out) - f.Guessed - f.Own*f.skewShare()
+	users := max(f.In, f.Out) - f.Guessed - f.Own*f.ownSkewShare()
 	return max(0, users) / f.Length.Seconds()
 }
 
@@ -164,17 +176,18 @@ func roughInterval(skew time.Duration) time.Duration {
 // mayHideLoss reports whether a longer flow would show a loss that this one cannot.
 func (f flow) mayHideLoss(limits Limits) bool {
 	hasTraffic := f.In > limits.QuietRate*f.Length.Seconds()
-	return hasTraffic && f.skewShare() > fineSkew && f.Length < longestFlow
+	ownIsCoarse := f.ownSkewShare() > fineSkew && f.Own*f.ownSkewShare() > f.In*fineSkew
+	return hasTraffic && (f.skewShare() > fineSkew || ownIsCoarse) && f.Length < longestFlow
 }
 
 // mayHideTraffic reports whether rate allows for more of the device's own packets than count as quiet.
 func (f flow) mayHideTraffic(limits Limits) bool {
-	return f.Own*f.skewShare() > limits.QuietRate*f.Length.Seconds() && f.Length < longestFlow
+	return f.Own*f.ownSkewShare() > limits.QuietRate*f.Length.Seconds() && f.Length < longestFlow
 }
 
 // margin is how many packets may seem lost although none is.
 func (f flow) margin(limits Limits) float64 {
-	skewed := (max(f.In, f.Out) + f.Own) * f.skewShare()
+	skewed := max(f.In, f.Out)*f.skewShare() + f.Own*f.ownSkewShare()
 	return lossTolerance*f.In + skewed + f.Guessed + limits.QuietRate*f.Length.Seconds()
 }
 

@@ -23,6 +23,9 @@ import (
 // The link protocols come after the second reading. They send a packet a second on a port
 // at most, so the delay matters less than the time that a run needs to outweigh a skew.
 //
+// The ports are read by one process, between two readings of the uptime. That is far quicker
+// than the whole, on a slow switch above all.
+//
 // vtysh is slow to start, so it is started first. It echoes its command just before it
 // asks the daemon, and the first line of the answer shows that the daemon has counted.
 const countersScript = `%s | {
@@ -30,7 +33,7 @@ read -r echoed
 echo @start; date +%%s%%N
 read -r first
 echo @sockets; ss -tinH state established || echo @failed
-echo @kernel; grep -sH -e : -e Msgs /proc/net/dev /proc/net/snmp /proc/net/dev_snmp6/*
+echo @kernel; grep -sH -e : -e Msgs -e '^[0-9]' /proc/uptime /proc/net/dev /proc/uptime /proc/net/snmp /proc/net/dev_snmp6/*
 echo @end; date +%%s%%N
 %s
 echo @daemons; printf '%%s\n' "$echoed" "$first"; cat
@@ -45,10 +48,11 @@ const (
 
 // counters are the packet counts of one moment.
 type counters struct {
-	time  time.Time
-	skew  time.Duration
-	ports map[string]maintenance.Packets
-	own   maintenance.Packets
+	time time.Time
+	// skew is the time that all readings took, and portSkew that of the ports alone.
+	skew, portSkew time.Duration
+	ports          map[string]maintenance.Packets
+	own            maintenance.Packets
 	// ownErr is why own is unknown.
 	ownErr error
 }
@@ -131,6 +135,11 @@ func parseCounters(output string, all links, daemons []daemonCounter, roundTrip 
 		c.skew = min(c.skew, measured)
 	}
 
+	c.portSkew = c.skew
+	if measured, known := uptimeBetween(sections["kernel"]); known {
+		c.portSkew = min(c.skew, measured)
+	}
+
 	inBand := newInBand(all)
 	c.addKernel(sections["kernel"], inBand)
 	c.addSockets(sections["sockets"], inBand)
@@ -144,6 +153,23 @@ func parseCounters(output string, all links, daemons []daemonCounter, roundTrip 
 		c.ownErr = fmt.Errorf("ss: %s", excerpt(sections["sockets"]))
 	}
 	return c
+}
+
+// uptimeBetween returns the most time that can have passed between two lines of /proc/uptime.
+func uptimeBetween(text string) (most time.Duration, known bool) {
+	const resolution = 10 * time.Millisecond
+	var uptimes []time.Duration
+	for line := range strings.Lines(text) {
+		rest, isUptime := strings.CutPrefix(line, "/proc/uptime:")
+		seconds, _, _ := strings.Cut(rest, " ")
+		if uptime, err := time.ParseDuration(seconds + "s"); isUptime && err == nil {
+			uptimes = append(uptimes, uptime)
+		}
+	}
+	if len(uptimes) != 2 {
+		return 0, false
+	}
+	return uptimes[1] - uptimes[0] + resolution, true
 }
 
 // inBand tells the packets that go through the ports from those that do not.

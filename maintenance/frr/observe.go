@@ -232,7 +232,8 @@ func (o *observation) readCounters(s session, r router, all links) error {
 	o.Time = counted.time
 	if o.check(counted.ownErr, maintenance.FactOwn) {
 		o.Own = &counted.own
-		o.Skew = counted.skew
+		o.Skew = counted.portSkew
+		o.OwnSkew = counted.skew
 	}
 	return nil
 }

@@ -108,6 +108,12 @@ func TestOwnPacketsAreThoseThatCrossThePorts(t *testing.T) {
 		coarse := strings.NewReplacer("\n1000000000", "\n1", "\n1004000000", "\n2").Replace(chipCounters)
 		expectEqual(t, time.Second, parseCounters(coarse, exampleLinks(), daemons, time.Second).skew)
 	})
+	t.Run("a switch that is slow, but for reading its ports", func(t *testing.T) {
+		slow := strings.NewReplacer("\n1004000000", "\n1300000000", "@kernel\n", "@kernel\n/proc/uptime:99.99 5.00\n/proc/uptime:100.01 5.00\n")
+		got := parseCounters(slow.Replace(chipCounters), exampleLinks(), daemons, time.Second)
+		expectEqual(t, 300*time.Millisecond, got.skew)
+		expectEqual(t, 30*time.Millisecond, got.portSkew)
+	})
 	t.Run("a source that fails", func(t *testing.T) {
 		if parseCounters("@sockets\nss: not found\n@failed\n", exampleLinks(), nil, time.Second).ownErr == nil {
 			t.Error("the count passes for known")
