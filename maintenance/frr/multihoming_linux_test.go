@@ -3,7 +3,6 @@ package frr_test
 import (
 	"context"
 	"errors"
-	"flag"
 	"strconv"
 	"strings"
 	"testing"
@@ -15,9 +14,6 @@ import (
 	"github.com/daytwo/daytwo/maintenance/frr/frrtest"
 	"github.com/daytwo/daytwo/maintenance/maintenancetest"
 )
-
-var wholeMultihoming = flag.Bool("whole-multihoming", false,
-	"upgrade every switch of the multihomed designs, and then try a control and a bad image")
 
 var multihomedDesigns = []frrtest.Design{frrtest.EVPNMultihoming, frrtest.EVPNMultihomingRouted}
 
@@ -50,12 +46,7 @@ ip -d link show type bond | grep -oE '(all_slaves_active|ad_actor_system) [^ ]+'
 ip -br link show up type bond_slave | cut -d@ -f1; tc qdisc show | grep pfifo || true`)
 }
 
-func (l lab) loggingRunner() maintenance.Runner {
-	runner := l.runner()
-	runner.OnEvent = logEvents(l.t)
-	return runner
-}
-
+// A whole run takes minutes for each switch in the guest, so examples/lab shows that.
 func TestAMultihomedLeafRebootsWithoutLoss(t *testing.T) {
 	t.Parallel()
 	for _, design := range multihomedDesigns {
@@ -91,68 +82,6 @@ func TestAMultihomedLeafRebootsWithoutLoss(t *testing.T) {
 func (l lab) sentToHosts(name string) int {
 	l.t.Helper()
 	return testenv.Must(strconv.Atoi(l.exec(name, `awk '{ sub(":", " ") } /bond/ { n += $11 } END { print n }' /proc/net/dev`)))
-}
-
-func TestMultihomedFabricsAreUpgradedWithoutLoss(t *testing.T) {
-	if !*wholeMultihoming {
-		t.Skip("the guest takes minutes for each switch; give -whole-multihoming and -timeout 2h")
-	}
-	for _, design := range multihomedDesigns {
-		t.Run(string(design), func(t *testing.T) {
-			options := frrtest.Options{Design: design, BadImage: frrtest.NoForwarding, BadVersion: badVersion}
-			l := startMultihomed(t, maintenancetest.Clos{Spines: 2, Leaves: 4}, options)
-			devices := l.Hitless()
-			before := map[string]string{}
-			for _, name := range devices {
-				before[name] = l.leafState(name)
-			}
-
-			stop := testenv.Must(l.StartTraffic(t.Context(), design.Rate()))
-			_, err := l.loggingRunner().Run(t.Context(), maintenance.Request{To: goodVersion, Devices: devices, Waive: l.Waivers()})
-			count := stop()
-			t.Logf("hitless: %+v", count)
-			if err != nil || count.Lost != 0 || count.Sent < 5000 {
-				t.Fatalf("hitless: %+v, %v", count, err)
-			}
-			for _, name := range devices {
-				l.same(name+"'s version", goodVersion, l.exec(name, "cat /run/node/version"))
-				l.same(name+"'s configuration", before[name], l.leafState(name))
-			}
-			tryABadImageAndAControl(l, design)
-		})
-	}
-}
-
-func tryABadImageAndAControl(l lab, design frrtest.Design) {
-	for i := range l.Fabric.Devices {
-		l.Fabric.Devices[i].Version = goodVersion
-	}
-	l.Fabric.Images = append(l.Fabric.Images, maintenance.Image{Version: badVersion})
-
-	l.run("the control loses packets", func(t *testing.T, l lab) {
-		stop := testenv.Must(l.StartTraffic(t.Context(), design.Rate()))
-		naive := maintenance.Request{To: "1.0", AllowDowngrade: true, NoDrain: true, Devices: []string{"leaf4"}, Waive: l.Waivers()}
-		_, err := l.loggingRunner().Run(t.Context(), naive)
-		count := stop()
-		t.Logf("control: %+v", count)
-		if err != nil || count.Lost < 100 {
-			t.Errorf("the control must lose hundreds: %+v, %v", count, err)
-		}
-		for i, d := range l.Fabric.Devices {
-			l.Fabric.Devices[i].Version = l.exec(d.Name, "cat /run/node/version")
-		}
-	})
-	l.run("a bad image stops at the first leaf", func(t *testing.T, l lab) {
-		stop := testenv.Must(l.StartTraffic(t.Context(), design.Rate()))
-		_, err := l.loggingRunner().Run(t.Context(), maintenance.Request{To: badVersion, Devices: []string{"leaf1", "leaf2"}, Waive: l.Waivers()})
-		t.Logf("bad image: %+v, %v", stop(), err)
-		if !errors.Is(err, maintenance.ErrStopped) {
-			t.Errorf("got %v, want a stop", err)
-		}
-		l.same("leaf1's version", badVersion, l.exec("leaf1", "cat /run/node/version"))
-		l.same("leaf1's drain", string(maintenance.DrainFull), string(l.observe("leaf1").Drain))
-		l.same("leaf2's version", goodVersion, l.exec("leaf2", "cat /run/node/version"))
-	})
 }
 
 // killScript kills the shell that holds the switch's lock, as the kernel does when memory runs out.
