@@ -16,11 +16,20 @@ type drainMap struct {
 	// action is the AS number to prepend, or lowerPreference.
 	action     string
 	kind, call string
-	// withdraws is set for EVPN on a leaf with Ethernet segments. Its action then follows withdrawPrefix.
-	withdraws bool
+	// withdraws is set for EVPN on a leaf with Ethernet segments. It comes before the action in the name.
+	withdraws withdrawal
 }
 
-const withdrawPrefix = "es"
+// A withdrawal says which EVPN routes a map holds back. Other leaves send to every leaf that
+// advertises a segment, and flood to every leaf that advertises a VNI, however poor its path.
+type withdrawal string
+
+const (
+	// withdrawSegments is for a leaf that also has single-homed hosts, which need the flooding.
+	withdrawSegments withdrawal = "es"
+	// withdrawFlooding holds back the segments, and the VNIs too.
+	withdrawFlooding withdrawal = "vni"
+)
 
 // lowerPreference is the action for iBGP, where a neighbour drops a path that holds its own AS.
 const lowerPreference = "ibgp"
@@ -55,16 +64,18 @@ func parseDrainMap(name string) drainMap {
 	var m drainMap
 	var rest string
 	m.action, rest, _ = strings.Cut(strings.TrimPrefix(name, mapPrefix), "-")
-	m.action, m.withdraws = strings.CutPrefix(m.action, withdrawPrefix)
+	for _, w := range []withdrawal{withdrawSegments, withdrawFlooding} {
+		if action, found := strings.CutPrefix(m.action, string(w)); found {
+			m.action = action
+			m.withdraws = w
+		}
+	}
 	m.kind, m.call, _ = strings.Cut(rest, "-")
 	return m
 }
 
 func (m drainMap) name() string {
-	name := mapPrefix + m.action
-	if m.withdraws {
-		name = mapPrefix + withdrawPrefix + m.action
-	}
+	name := mapPrefix + string(m.withdraws) + m.action
 	if m.call == "" {
 		return name
 	}
@@ -73,7 +84,7 @@ func (m drainMap) name() string {
 
 // isTemplated reports whether the map is one that the drain's template defines: it only prepends.
 func (m drainMap) isTemplated() bool {
-	return m.action != lowerPreference && !m.withdraws
+	return m.action != lowerPreference && m.withdraws == ""
 }
 
 // definition returns the lines of a map that no template defines. The preference is set
@@ -83,10 +94,12 @@ func (m drainMap) definition() []string {
 		return inBlocks([]string{"route-map " + m.name() + " " + header}, commands...)
 	}
 	var lines []string
-	if m.withdraws {
-		// Other leaves send to every leaf that advertises a segment, however poor its path.
+	if m.withdraws != "" {
 		lines = append(lines, entry("deny 1", "match evpn route-type ead")...)
 		lines = append(lines, entry("deny 2", "match evpn route-type es")...)
+	}
+	if m.withdraws == withdrawFlooding {
+		lines = append(lines, entry("deny 3", "match evpn route-type multicast")...)
 	}
 	if m.call != "" {
 		lines = append(lines, entry("permit 10", "call "+m.call, "on-match next")...)

@@ -99,7 +99,12 @@ func (index editIndex) find(s frrconf.Statement) (edit, bool) {
 // OSPF's always counts while its instance exists, since FRR shows it only while that has an area.
 func editsInEffect(c frrconf.Config) []edit {
 	present := c.Index()
-	return slices.DeleteFunc(recordedEdits(c), func(e edit) bool {
+	var recorded []edit
+	for _, e := range recordedEdits(c) {
+		recorded = append(recorded, e)
+		recorded = append(recorded, byISISLevel(e)...)
+	}
+	return slices.DeleteFunc(recorded, func(e edit) bool {
 		if e.drained.Command() == ospfMaxMetric && len(e.drained.Blocks) == 1 {
 			return !slices.Contains(c.Routers("ospf"), e.drained.Blocks[0])
 		}

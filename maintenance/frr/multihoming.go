@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/daytwo/daytwo/internal/shell"
+	"github.com/daytwo/daytwo/maintenance"
 	"github.com/daytwo/daytwo/maintenance/frr/internal/frrconf"
 )
 
@@ -22,6 +23,25 @@ var multihomingUnit = unit{
 
 func hasSegments(c frrconf.Config) bool {
 	return c.Has("evpn", "mh", "es-id")
+}
+
+// withdrawalFor returns the EVPN routes that the drain of a switch withdraws, or "".
+func withdrawalFor(c frrconf.Config, kernel links) withdrawal {
+	switch {
+	case !hasSegments(c):
+		return ""
+	case hasSingleHomedHosts(c, kernel):
+		return withdrawSegments
+	}
+	return withdrawFlooding
+}
+
+func hasSingleHomedHosts(c frrconf.Config, kernel links) bool {
+	var segments []maintenance.Attachment
+	for _, bond := range segmentBonds(c, kernel) {
+		segments = append(segments, maintenance.Attachment{Port: bond.Name})
+	}
+	return len(kernel.singleHomed(segments)) > 0
 }
 
 // segmentBonds returns the interfaces that the configuration puts in an Ethernet segment.
@@ -139,16 +159,28 @@ const lacpFunctions = `active() {
 `
 
 // awaitFabricScript waits until next to nothing comes out of the $tunnels, or goes into the
-// $bonds. Flooded frames and local traffic may keep both busy, so the wait has an end.
+// $bonds. Its $patience in seconds has an end, and $calm is then under 2.
 const awaitFabricScript = `packets() { awk -v names=" $1 " -v column="$2" '{ sub(":", " ") } index(names, " " $1 " ") { n += $column } END { printf "%.0f", n }' /proc/net/dev; }
 calm=0 seconds=0
-while [ $calm -lt 2 ] && [ $seconds -lt 15 ]; do
+while [ $calm -lt 2 ] && [ $seconds -lt $patience ]; do
 	received=$(packets "$tunnels" 3) sent=$(packets "$bonds" 11)
 	sleep 1
 	seconds=$((seconds + 1)) calm=$((calm + 1))
 	[ $(($(packets "$tunnels" 3) - received)) -le 5 ] || [ $(($(packets "$bonds" 11) - sent)) -le 5 ] || calm=0
 done
 `
+
+// fabricWait returns the script that waits for the other leaves to send to the partner.
+// Single-homed hosts may keep the tunnels busy for good, and the loss on their leaf is
+// accepted. On any other leaf, what the fabric still sent would be lost with the ports.
+func (r router) fabricWait() string {
+	if hasSingleHomedHosts(r.running, r.links) {
+		return "patience=15\n" + awaitFabricScript
+	}
+	// That is longer than BGP's traditional advertisement interval.
+	const giveUp = `[ $calm -ge 2 ] || { echo "the other leaves still send to this leaf's hosts"; exit 1; }` + "\n"
+	return "patience=45\n" + awaitFabricScript + giveUp
+}
 
 // partnersScript looks again, since the partner may have begun a drain of its own meanwhile.
 const partnersScript = `segments=$(vtysh -c 'show evpn es') || exit
@@ -185,7 +217,7 @@ func leaveSegments(r router, shut step) []step {
 	if serving := r.servingBonds(); len(serving) > 0 {
 		variables := assign("bonds", serving.names()) + assign("tunnels", r.links.ofKind("vxlan").names())
 		move := h.of(serving).changeScript(heldBond.standIn)
-		script := lacpFunctions + variables + "restore() {\n" + restore + "}\n" + awaitFabricScript + partnersScript + move + awaitHostsGoneScript
+		script := lacpFunctions + variables + "restore() {\n" + restore + "}\n" + r.fabricWait() + partnersScript + move + awaitHostsGoneScript
 		steps = append(steps, step{script: script, purpose: "Move the hosts of " + strings.Join(serving.names(), ", ") + " to the partner, by LACP."})
 	}
 
@@ -199,18 +231,21 @@ func leaveSegments(r router, shut step) []step {
 	return append(steps, shut, step{script: restore, purpose: "Restore the bonds' settings."})
 }
 
-// awaitHostsBackScript waits for the $members. A bond that stays without carrier is not
+// awaitHostsBackScript waits for the $members, and for a shorter time for the $idle ones,
+// whose hosts may have been switched on since the drain. A bond that stays without carrier is not
 // advertised, but one with carrier and no LACP would be, and would drop what it draws.
 const awaitHostsBackScript = `seconds=0
 while [ $seconds -lt 30 ]; do
 	back=$(active $bonds) || exit
-	missing=$(printf '%s\n' $members | grep -vxF "${back:-/}") || break
+	missing=$(printf '%s\n' $members | grep -vxF "${back:-/}")
+	late=$(printf '%s\n' $idle | grep -vxF "${back:-/}")
+	[ -n "$missing" ] || { [ -n "$late" ] && [ $seconds -lt 10 ]; } || break
 	sleep 1
 	seconds=$((seconds + 1))
 done
-for bond in ${missing:+$bonds}; do
+for bond in ${missing:+$used}; do
 	[ -n "$(active "$bond")" ] || ! ip -o link show master "$bond" | grep -q LOWER_UP ||
-		{ echo "$bond has carrier, but its host does not answer LACP; mend the host or take its link down"; exit 1; }
+		{ echo "$bond has carrier, but its host does not answer LACP; mend the host, or take the link down at its end"; exit 1; }
 done
 `
 
@@ -224,35 +259,40 @@ func rejoinSegments(r router, unshut step) []step {
 	if !r.hold.exists() && len(unshut.lines) == 0 {
 		return nil
 	}
-	var bonds, members []string
+	var bonds, used, members, idle []string
 	for _, held := range h.Bonds {
-		expected := r.expectedBack(held)
+		expected, others := r.returningMembers(held)
+		bonds = append(bonds, held.Name)
+		members = append(members, expected...)
+		idle = append(idle, others...)
 		if len(expected) > 0 {
-			bonds = append(bonds, held.Name)
-			members = append(members, expected...)
+			used = append(used, held.Name)
 		}
 	}
 
 	// The hold is written again in case an image has removed it, since it is what restores the bonds.
 	open := h.saveScript(r.file.path) + h.changeScript(heldBond.accepting) + h.releaseScript()
 	steps := []step{{script: open, purpose: "Let the bonds accept frames before LACP has settled."}, unshut}
-	if len(members) > 0 {
-		script := lacpFunctions + assign("bonds", bonds) + assign("members", members) + awaitHostsBackScript
-		steps = append(steps, step{script: script, purpose: "Wait for LACP on " + strings.Join(members, ", ") + "."})
+	if all := slices.Concat(members, idle); len(all) > 0 {
+		variables := assign("bonds", bonds) + assign("used", used) + assign("members", members) + assign("idle", idle)
+		steps = append(steps, step{script: lacpFunctions + variables + awaitHostsBackScript, purpose: "Wait for LACP on " + strings.Join(all, ", ") + "."})
 	}
 	return append(steps, step{script: h.restoreScript() + removeHoldScript, purpose: "Restore the bonds' settings, and remove " + holdPath + "."})
 }
 
-// expectedBack returns the members that carried traffic before the drain, less any that
-// the operator has shut since.
-func (r router) expectedBack(held heldBond) []string {
-	var expected []string
+// returningMembers returns the members that carried traffic before the drain, and the others.
+// It leaves out any that the operator has shut.
+func (r router) returningMembers(held heldBond) (expected, others []string) {
 	for _, member := range r.links.membersOf(held.Name) {
-		if slices.Contains(held.Active, member.Name) && member.isEnabled() {
+		switch {
+		case !member.isEnabled():
+		case slices.Contains(held.Active, member.Name):
 			expected = append(expected, member.Name)
+		default:
+			others = append(others, member.Name)
 		}
 	}
-	return expected
+	return expected, others
 }
 
 // servingBonds returns the segments' bonds that a host uses now.

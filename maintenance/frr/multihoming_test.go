@@ -1,7 +1,9 @@
 package frr
 
 import (
+	"fmt"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -94,7 +96,7 @@ func TestOnlyEVPNSessionsWithdrawTheSegments(t *testing.T) {
 	expectEqual(t, 4, len(attachments))
 	for _, a := range attachments {
 		m := parseDrainMap(a.routeMap)
-		expectEqual(t, a.family == "l2vpn evpn", m.withdraws)
+		expectEqual(t, a.family == "l2vpn evpn", m.withdraws == withdrawFlooding)
 		expectEqual(t, "65101", m.action)
 	}
 
@@ -206,4 +208,35 @@ func TestTheHoldKeepsTheOperatorsSettings(t *testing.T) {
 			t.Error("it was read")
 		}
 	})
+}
+
+func TestFloodingStaysForSingleHomedHosts(t *testing.T) {
+	segment := frrconf.Parse("interface bond1\n evpn mh es-id 1")
+	mixed := exampleLinks()
+	multihomedOnly := mixed.where(func(l link) bool { return l.Name != "swp3.7" })
+	expectEqual(t, withdrawSegments, withdrawalFor(segment, mixed))
+	expectEqual(t, withdrawFlooding, withdrawalFor(segment, multihomedOnly))
+}
+
+func TestADrainGoesOnOnlyOnceTheFabricHasStoppedSending(t *testing.T) {
+	leaf := leafWith(recording(t, "frr.conf"), recording(t, "links.json"))
+	// These stand in for the clock, and for counters that grow by so many packets at each look.
+	const world = "sleep() { looks=$((looks + 1)); }; awk() { echo $((looks * %d)); }; looks=0\n"
+	for name, c := range map[string]struct{ packets, exit int }{"calm": {1, 0}, "busy": {100, 1}} {
+		t.Run(name, func(t *testing.T) {
+			shell := exec.CommandContext(t.Context(), testenv.Program(t, "sh", "dash"), "-c", fmt.Sprintf(world, c.packets)+leaf.fabricWait())
+			out, _ := shell.CombinedOutput()
+			if got := shell.ProcessState.ExitCode(); got != c.exit {
+				t.Errorf("it exits with %d: %s", got, out)
+			}
+		})
+	}
+}
+
+func TestAnUndrainWaitsForAHostThatWasOff(t *testing.T) {
+	leaf := leafWith(recording(t, "frr.conf"), recording(t, "links.json"))
+	expected, others := leaf.returningMembers(heldBond{Name: "bond1"})
+	if len(expected) != 0 || len(others) != 1 {
+		t.Errorf("it expects %v, and waits a little for %v", expected, others)
+	}
 }

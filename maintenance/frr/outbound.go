@@ -49,9 +49,9 @@ func drainAttachments(c frrconf.Config) []attachment {
 }
 
 // missingAttachments lists what a full drain of these sessions lacks in c.
-func missingAttachments(c frrconf.Config, sessions []frrconf.Session) []attachment {
+func missingAttachments(c frrconf.Config, sessions []frrconf.Session, kernel links) []attachment {
 	defined := definedMaps(c)
-	multihomed := hasSegments(c)
+	withdraws := withdrawalFor(c, kernel)
 	var missing []attachment
 	for _, s := range sessions {
 		a := attachment{router: s.Instance, family: s.Family, neighbor: s.Neighbor, routeMap: s.MapOut}
@@ -63,7 +63,9 @@ func missingAttachments(c frrconf.Config, sessions []frrconf.Session) []attachme
 			continue // A neighbour that is sent nothing, for want of a policy or of its map, must stay so.
 		default:
 			m := drainMapFor(s, s.MapOut, s.Inherited)
-			m.withdraws = multihomed && s.Family == "l2vpn evpn"
+			if s.Family == "l2vpn evpn" {
+				m.withdraws = withdraws
+			}
 			a.routeMap = m.name()
 		}
 		if !slices.Contains(missing, a) {

@@ -35,6 +35,40 @@ var isisUnit = unit{
 		}
 		return append(delays, metrics...)
 	},
+	// A level-1 router prices its default route by its own cost to the switch, which no metric here changes.
+	obstacle: func(c frrconf.Config, kernel links) string {
+		for _, instance := range c.Routers("isis") {
+			own := c.In(instance)
+			oneLevel := own.Has("is-type", "level-1") || own.Has("is-type", "level-2-only")
+			if oneLevel || own.Has("no", "attached-bit", "send") {
+				continue
+			}
+			for _, block := range activeISISInterfaces(c, instance, kernel) {
+				if c.In(block).Has("isis", "circuit-type", "level-1") {
+					return "the default route that IS-IS's attached bit gives a level-1 area; originate one instead, and set \"no attached-bit send\""
+				}
+			}
+		}
+		return ""
+	},
+}
+
+// byISISLevel returns an edit of a metric as one for each level, and nothing for any other edit.
+// FRR shows the levels apart once the operator has changed one of them.
+func byISISLevel(e edit) []edit {
+	if !e.drained.Is("isis", "metric") || len(e.drained.Words) != 3 {
+		return nil
+	}
+	var parts []edit
+	for _, level := range []string{"level-1", "level-2"} {
+		part := e
+		part.drained.Words = slices.Insert(slices.Clone(e.drained.Words), 2, level)
+		if len(e.original) == 3 {
+			part.original = slices.Insert(slices.Clone(e.original), 2, level)
+		}
+		parts = append(parts, part)
+	}
+	return parts
 }
 
 // activeISISInterfaces returns the block of each interface on which an instance looks for neighbours.

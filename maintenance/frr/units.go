@@ -64,7 +64,7 @@ func (r router) missingInSaved(saved frrconf.Config) drainPlan {
 }
 
 func (r router) missing(c frrconf.Config, sessions []frrconf.Session) drainPlan {
-	plan := drainPlan{attachments: missingAttachments(c, sessions)}
+	plan := drainPlan{attachments: missingAttachments(c, sessions, r.links)}
 	present := c.Index()
 	defined := definedMaps(c)
 	undrained := withoutDrain(c)

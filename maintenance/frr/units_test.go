@@ -153,6 +153,7 @@ func TestWhatCannotBeDrainedIsNamed(t *testing.T) {
 		{"a metric from a called map", "router ospf\n redistribute bgp route-map A\nroute-map A permit 1\n call B\nroute-map B permit 1\n call A\n set metric 3", "route-map sets"},
 		{"a conditional IPv6 default in IS-IS", "router isis A\n default-information originate ipv6 level-2", "always"},
 		{"a reflector's own policy that would wake", reflector, "MINE"},
+		{"a level-1 area's default", "interface swp1\n ip router isis A\n isis circuit-type level-1\nexit\nrouter isis A", "attached bit"},
 		{"no routing", "ip route 0.0.0.0/0 blackhole", "no BGP neighbour"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -191,6 +192,10 @@ func TestAStatementThatWasChangedDuringTheDrainIsTheOperators(t *testing.T) {
 	t.Run("an undrain leaves it", func(t *testing.T) {
 		expectEqual(t, []string{"interface swp1", " isis metric 5", "exit"}, isisUnit.undrainStep(editsInEffect(r.running)).lines)
 		expectEqual(t, nil, externalRouteUnit.undrainStep(editsInEffect(r.running)).lines)
+	})
+	t.Run("the other level of a metric is still undone", func(t *testing.T) {
+		split := strings.Replace(drainedISIS, " isis metric 16777214\n", " isis metric level-1 16777214\n isis metric level-2 50\n", 1)
+		expectEqual(t, []string{"interface swp1", " isis metric level-1 5", "exit"}, isisUnit.undrainStep(editsInEffect(frrconf.Parse(split))).lines)
 	})
 	t.Run("a further drain records it in place of the old", func(t *testing.T) {
 		lines := recordEdits(r.running, r.missingInRunning().edits)
