@@ -56,9 +56,8 @@ type checkEnv struct {
 	LostBFD            []string `expr:"lost_bfd"`
 	FlappedBFD         []string `expr:"flapped_bfd"`
 
-	peers peerExcuses
-	// withdrawn is the share of its routes that the drains of other leaves may have taken away.
-	withdrawn float64
+	peers  peerExcuses
+	absent absence
 }
 
 // A compiledCheck is a HealthCheck that is ready to be tried.

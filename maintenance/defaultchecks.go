@@ -12,6 +12,7 @@ const (
 	checkLinks      = "links"      // its links to the fabric are up
 	checkUnsaved    = "unsaved"    // a reboot would undo no change
 	checkRoutes     = "routes"
+	checkVTEPs      = "vteps"
 	checkHazards    = "hazards"
 	checkFamilies   = "bgp-families"
 )
@@ -88,8 +89,8 @@ var defaultChecks = []defaultCheck{
 		HealthCheck{Name: "evpn-routes", Expr: `after.evpn_routes >= before.evpn_routes * 0.9`, InService: true},
 		fewerLearnt("EVPN routes", func(s *Snapshot) int { return s.EVPNRoutes }),
 	}, {
-		HealthCheck{Name: "vteps", Expr: `len(after.vteps) >= len(before.vteps) * 0.9`, InService: true},
-		fewerLearnt("remote VTEPs", func(s *Snapshot) int { return len(s.VTEPs) }),
+		HealthCheck{Name: checkVTEPs, Expr: `len(after.vteps) >= len(before.vteps) * 0.9`, InService: true},
+		explainVTEPs,
 	}, {
 		HealthCheck{Name: "core-dumps", Expr: `all(after.cores, # in before.cores)`},
 		func(e *checkEnv) string { return summary(missingFrom(e.Before.Cores, e.After.Cores)) },
@@ -152,8 +153,8 @@ func fewer(what string, count func(*Snapshot) int) func(*checkEnv) string {
 func fewerLearnt(what string, count func(*Snapshot) int) func(*checkEnv) string {
 	explain := fewer(what, count)
 	return func(e *checkEnv) string {
-		expected := float64(count(e.Before)) * (1 - e.withdrawn)
-		if count(e.After) > 0 && float64(count(e.After)) >= expected*0.9 {
+		expected := float64(count(e.Before)) * (1 - e.absent.share)
+		if float64(count(e.After)) >= expected*0.9 {
 			return ""
 		}
 		return explain(e)
@@ -234,7 +235,7 @@ func explainPeersNotBack(e *checkEnv) string {
 		case !was.Established, e.After.holdsDown(was.Port):
 		case !peer.Established:
 			missing = append(missing, was.Address+" is down")
-		case peer.Prefixes == 0 && was.Prefixes > 0:
+		case peer.Prefixes == 0 && was.Prefixes > 0 && !e.absent.silent[was.Address]:
 			missing = append(missing, fmt.Sprintf("0 prefixes from %s, %d before the work", was.Address, was.Prefixes))
 		}
 	}

@@ -117,9 +117,9 @@ func (s *step) checkOutcome(d Device, result Result) {
 	case now.Drain != DrainNone && !s.noteOn(d.Name).InMaintenance:
 		problem = "it is drained"
 	default:
-		return
+		problem = s.stillOwedVTEPs(d, now)
 	}
-	if s.isPlanned(d.Name) && s.noteOn(d.Name).Phase != PhaseSkipped {
+	if problem != "" && s.isPlanned(d.Name) && s.noteOn(d.Name).Phase != PhaseSkipped {
 		put(&s.Final.Problems, d.Name, problem)
 	}
 }

@@ -17,6 +17,9 @@ func (s *step) advanceGate() {
 			s.startGate()
 		}
 		if s.Sweep == nil {
+			s.lookForAbsentLeaves()
+		}
+		if s.Sweep == nil {
 			return
 		}
 		verdict, known := s.gateVerdict()

@@ -110,8 +110,8 @@ func (s *step) newCheckEnv(d Device, before, previous, now *Snapshot, down map[s
 	if before == now {
 		return env
 	}
-	env.withdrawn = s.withdrawnShare(d, now)
-	env.LostFamilies = lostFamilies(before, now, env.withdrawn)
+	env.absent = s.absenceFor(d, now)
+	env.LostFamilies = lostFamilies(before, now, env.absent)
 	// An activity may well be meant to change the configuration.
 	if s.Request.Operation == OpUpgrade {
 		env.LostConfig = missingFrom(now.Config, before.Config)

@@ -19,6 +19,8 @@ type member struct {
 	// ExpectedShare is the share of its packets that it must pass on after the work. It
 	// is zero if it had too little traffic before to tell.
 	ExpectedShare float64 `json:"expected_share,omitempty"`
+	// AbsentBefore lists the leaves whose routes Before lacks already.
+	AbsentBefore []string `json:"absent_before,omitempty"`
 	// Seen is what reports and claims need of the latest reading.
 	Seen seen `json:"seen,omitzero"`
 
@@ -26,6 +28,10 @@ type member struct {
 	Last *Snapshot `json:"last,omitempty"`
 	// Flow adds up the readings of the current phase since the last loss.
 	Flow flow `json:"flow,omitzero"`
+	// LacksRoutes is set if the latest reading failed a check on what it learns from the other
+	// leaves, and LookedAround once those have been read for that.
+	LacksRoutes  bool `json:"lacks_routes,omitempty"`
+	LookedAround bool `json:"looked_around,omitempty"`
 }
 
 type seen struct {
@@ -53,6 +59,8 @@ func (m *member) Check() error {
 func (m *member) forgetReadings() {
 	m.Last = nil
 	m.Flow = flow{}
+	m.LacksRoutes = false
+	m.LookedAround = false
 }
 
 // memberHost takes what a member's run decides.
@@ -105,6 +113,7 @@ func (h memberHost) Emit(kind device.EventKind, message string) {
 	switch kind {
 	case device.EventPhase:
 		h.member.Flow = flow{}
+		h.member.LookedAround = false
 	case device.EventDone:
 		h.step.noteDone(h.member)
 	}
@@ -117,6 +126,7 @@ func (h memberHost) Emit(kind device.EventKind, message string) {
 
 // noteDone records whether a device that is done carries load.
 func (s *step) noteDone(m *member) {
+	s.noteOwedVTEPs(m)
 	if s.device(m.Name).State != Drained || s.Request.Operation == OpUndrain {
 		delete(s.Out, m.Name)
 	}
@@ -142,6 +152,7 @@ func (s *step) answerMember(m *member, result Result) {
 	s.run(m).Read(reading)
 	if m.Baseline != nil && m.Before == nil {
 		m.Before = now
+		m.AbsentBefore = s.absentLeaves(m.Name)
 		m.ExpectedShare = expectedShare
 	}
 }

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-
-	"github.com/daytwo/daytwo/maintenance/internal/device"
 )
 
 // The drain of a multihomed leaf takes its hosts' ports down, and withdraws its EVPN routes.
-// This file says what that excuses, on the leaf and on the others, and what must then return.
+// This file says what that excuses, on the leaf, and what must then return.
 
 // attachments gives the device's segments. One whose LAG has no active member is down,
 // whatever EVPN says, since the host sends nothing that way.
@@ -85,43 +83,4 @@ func explainLAGsNotBack(e *checkEnv) string {
 		}
 	}
 	return summary(short)
-}
-
-// hasWithdrawn reports whether a member is a drained multihomed leaf, whose routes the others lack.
-func (m *member) hasWithdrawn() bool {
-	return m.Work.Drained && m.Before != nil && m.Before.Drain == DrainNone && len(m.Before.Segments) > 0 && m.Before.carriesEVPN()
-}
-
-// withdrawnShare is the share of a device's routes that may be missing because other leaves of
-// its batch are drained. A device that is back in service waits for those that are on their
-// way, and so is then judged in full.
-func (s *step) withdrawnShare(d Device, now *Snapshot) float64 {
-	withdrawn := 0
-	for i := range s.Active {
-		m := &s.Active[i]
-		booting := m.Phase == device.Reboot || m.Phase == device.Ready && m.Last != nil && m.Last.Starting != ""
-		waitedFor := booting || now.Drain == DrainNone && m.Phase.Busy()
-		if m.Name != d.Name && m.hasWithdrawn() && !waitedFor {
-			withdrawn++
-		}
-	}
-	if withdrawn == 0 {
-		return 0
-	}
-	share := float64(withdrawn) / float64(max(1, s.leaves-1))
-	// Leaves differ, and a device that is still drained will be judged again.
-	if now.Drain != DrainNone {
-		share *= 2
-	}
-	return min(1, share)
-}
-
-func countLeaves(t *topology) int {
-	leaves := 0
-	for _, d := range t.Devices {
-		if d.Tier == Leaf && d.State != Down {
-			leaves++
-		}
-	}
-	return leaves
 }

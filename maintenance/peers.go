@@ -47,9 +47,8 @@ func (s *Snapshot) hasPeer() bool {
 }
 
 // lostFamilies compares the sessions that are up now with how they were, family by family.
-// A healthy IPv4 table must not hide that EVPN or IPv6 is gone. withdrawn is the share of the
-// EVPN routes that other drains may have taken away.
-func lostFamilies(before, after *Snapshot, withdrawn float64) []string {
+// A healthy IPv4 table must not hide that EVPN or IPv6 is gone.
+func lostFamilies(before, after *Snapshot, absent absence) []string {
 	var lost []string
 	earlier, later := map[string]int{}, map[string]int{}
 	peers := samePeers(before, after)
@@ -64,6 +63,7 @@ func lostFamilies(before, after *Snapshot, withdrawn float64) []string {
 			case !wasFamily.Up:
 			case !family.Up:
 				lost = append(lost, fmt.Sprintf("%s with %s is down", wasFamily.Name, was.Address))
+			case family.Name == familyEVPN && absent.silent[was.Address]:
 			case family.Prefixes == 0 && wasFamily.Prefixes > 0:
 				lost = append(lost, fmt.Sprintf("0 %s prefixes from %s, %d before the work", family.Name, was.Address, wasFamily.Prefixes))
 			default:
@@ -81,7 +81,7 @@ func lostFamilies(before, after *Snapshot, withdrawn float64) []string {
 			// What came back to it of its own hosts' routes is gone until the undrain.
 			expected = 0
 		default:
-			expected *= 1 - withdrawn
+			expected *= 1 - absent.share
 		}
 		if float64(later[name]) < expected/2 {
 			lost = append(lost, fmt.Sprintf("%d %s prefixes, %d before the work", later[name], name, earlier[name]))

@@ -71,7 +71,9 @@ func (s *step) judgeHealth(m *member, now *Snapshot) string {
 	if m.Last == nil {
 		return device.NeedsSecondReading
 	}
-	return s.failedChecks(s.device(m.Name), cmp.Or(m.Before, now), m.Last, now).String()
+	failed := s.failedChecks(s.device(m.Name), cmp.Or(m.Before, now), m.Last, now)
+	m.LacksRoutes = slices.ContainsFunc(failed, func(f failure) bool { return slices.Contains(learntChecks, f.check) })
+	return failed.String()
 }
 
 func (s *step) interpretTraffic(m *member, now *Snapshot) device.Traffic {

@@ -159,6 +159,8 @@ type position struct {
 	Proved []string `json:"proved,omitempty"`
 	// Watched lists the devices that proved it. Every gate reads them, since a fault may take a while to show.
 	Watched []string `json:"watched,omitempty"`
+	// Owed holds the devices that were done while they lacked absent leaves' VTEPs. It only grows.
+	Owed []owedVTEPs `json:"owed,omitempty"`
 	// TakenOver gives the other run that each device is taken from, until this run's name shows on it.
 	TakenOver map[string]string `json:"taken_over,omitempty"`
 
@@ -254,6 +256,7 @@ func (s record) clone() record {
 	s.Served = slices.Clip(s.Served)
 	s.overlay = s.overlay.clone()
 	s.Models = slices.Clip(s.Models)
+	s.Owed = slices.Clip(s.Owed)
 	s.Watched = slices.Clip(s.Watched)
 	s.Unchecked = slices.Clip(s.Unchecked)
 	s.Noted = slices.Clip(s.Noted)

@@ -112,6 +112,10 @@ func (s *Simulator) overlayPeers(sw *simSwitch) []maintenance.Peer {
 		if evpn.Up {
 			evpn.Prefixes = evpnRoutes
 		}
+		// A drained leaf has withdrawn all its routes, so a reflector gets none from it.
+		if s.design.Multihoming && other.tier == 0 && other.drained {
+			evpn.Prefixes = 0
+		}
 		peer.Prefixes = evpn.Prefixes
 		peer.Families = []maintenance.Family{evpn}
 		peers = append(peers, peer)
