@@ -14,6 +14,7 @@ const (
 	checkRoutes     = "routes"
 	checkVTEPs      = "vteps"
 	checkHazards    = "hazards"
+	checkReflectors = "route-reflectors" // every client keeps a reflector that sends it routes
 	checkFamilies   = "bgp-families"
 )
 
@@ -29,7 +30,7 @@ func DefaultChecks() []HealthCheck {
 
 // standardNames lists what can be waived in any run.
 func standardNames() []string {
-	names := []string{checkForwarding, checkLinks, checkUnsaved, checkHazards}
+	names := []string{checkForwarding, checkLinks, checkUnsaved, checkHazards, checkReflectors}
 	for _, check := range defaultChecks {
 		names = append(names, check.Name)
 	}

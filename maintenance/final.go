@@ -55,6 +55,7 @@ func (s *step) attemptFinalCheck() {
 		s.Final.Problems = nil
 		worked := s.plannedIDs()
 		s.startSweep(append(s.t.supporters(worked), worked...))
+		s.callWitnesses(s.namesOf(worked))
 	}
 	if !s.advanceSweep() {
 		return
@@ -75,6 +76,7 @@ func (s *step) attemptFinalCheck() {
 	for _, name := range slices.Sorted(maps.Keys(s.Final.Problems)) {
 		failures = append(failures, name+": "+s.Final.Problems[name])
 	}
+	failures = append(failures, s.mutedByWork()...)
 	if s.Sweep.ProbeFailure != "" {
 		failures = append(failures, s.Sweep.ProbeFailure)
 	}

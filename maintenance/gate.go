@@ -1,6 +1,7 @@
 package maintenance
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -59,6 +60,7 @@ func (s *step) startGate() {
 		}
 	}
 	s.startSweep(wanted)
+	s.callWitnesses(append(s.namesOf(batch), s.Watched...))
 	// A switch that is to be drained again cannot wait for probes, which it would ignore.
 	s.Sweep.Probed = !probed
 }
@@ -112,12 +114,12 @@ func (s *step) gateVerdict() (verdict device.Verdict, known bool) {
 	leaving := s.leaving()
 	shortage := s.shortage(s.Batch, leaving, indexServices(s.Sweep.Services, false))
 	if batch := s.idsOf(leaving); shortage == "" && !s.lossAccepted() {
-		shortage = s.withCauses(s.strandedClients(batch, s.othersOut(batch)), batch)
+		shortage = s.withCauses(s.strandedNow(batch, s.othersOut(batch)), batch)
 	}
 	return device.Verdict{
 		Shortage:         shortage,
 		OutrightShortage: s.outrightShortage(),
-		Dropping:         s.dropping(s.idsOf(leaving)),
+		Dropping:         cmp.Or(s.dropping(s.idsOf(leaving)), summary(s.mutedByWork())),
 		ProbeFailure:     s.Sweep.ProbeFailure,
 	}, true
 }
@@ -154,7 +156,8 @@ func (s *step) outrightShortage() string {
 	if len(reasons) == 0 {
 		reasons = s.strandedServices(leaving, indexServices(services, true), s.lossAccepted())
 	}
-	if len(reasons) == 0 && !s.lossAccepted() {
+	// The witnesses are not asked, since the loss itself may have cut their sessions.
+	if len(reasons) == 0 && !s.lossAccepted() && !s.waived(checkReflectors) {
 		reasons = s.strandedClients(batch, out)
 	}
 	return s.withCauses(reasons, batch)
@@ -280,7 +283,8 @@ func (s *step) strandedServices(leaving []service, healthy serviceIndex, lossAcc
 			}
 		}
 		relaysEVPN := own.EVPN && s.device(own.Device).Tier != Leaf
-		if relaysEVPN && !lossAccepted && !s.waived(checkFamilies) && !slices.ContainsFunc(healthy.evpn, staysAbove) {
+		waived := s.waived(checkFamilies) || s.waived(checkReflectors)
+		if relaysEVPN && !lossAccepted && !waived && !slices.ContainsFunc(healthy.evpn, staysAbove) {
 			reasons = append(reasons, fmt.Sprintf("check %s failed: %s is the last healthy switch above the leaves with an EVPN session", checkFamilies, own.Device))
 		}
 	}

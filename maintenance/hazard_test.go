@@ -50,3 +50,19 @@ func TestASwitchThatCarriesNoTransitIsNoPartner(t *testing.T) {
 		runTo(t, m.StatusDone, runner, upgradeOf("leaf1"))
 	})
 }
+
+func TestAHazardThatComesWithTheImage(t *testing.T) {
+	sim, runner := simulate()
+	alterLeaves(sim, func(now *m.Snapshot) {
+		if now.Version == maintenancetest.NewVersion {
+			now.Hazards = []string{"it forgets its routes"}
+		}
+	})
+	assertReason(t, runTo(t, m.StatusWaiting, runner, upgradeOf()), "hazards")
+	sim.AssertCalls(t, "leaf1", m.ActStage, m.ActDrain, m.ActInstall, m.ActReboot)
+	sim.AssertCalls(t, "leaf3")
+	report := resumeTo(t, m.StatusDone, runner, m.Signal{Kind: m.SignalWaive, Check: "hazards"}, m.Signal{Kind: m.SignalRetry, Device: "leaf1"})
+	if len(report.Findings) != 4 {
+		t.Errorf("got %+v, want one for each leaf", report.Findings)
+	}
+}

@@ -72,8 +72,25 @@ func (s *step) judgeHealth(m *member, now *Snapshot) string {
 		return device.NeedsSecondReading
 	}
 	failed := s.failedChecks(s.device(m.Name), cmp.Or(m.Before, now), m.Last, now)
+	failed = append(failed, s.newHazards(m, now)...)
 	m.LacksRoutes = slices.ContainsFunc(failed, func(f failure) bool { return slices.Contains(learntChecks, f.check) })
 	return failed.String()
+}
+
+// newHazards keeps a device drained if the work has brought it a hazard, which the next batch would set off.
+func (s *step) newHazards(m *member, now *Snapshot) failures {
+	if m.Phase != device.Ready || !m.Work.Disturbed || m.Before == nil {
+		return nil
+	}
+	var failed failures
+	for _, hazard := range missingFrom(m.Before.Hazards, now.Hazards) {
+		if s.waived(checkHazards) {
+			s.findHarmless(m.Name, "%s", hazard)
+		} else {
+			failed = append(failed, failure{checkHazards, "check " + checkHazards + " failed: " + hazard})
+		}
+	}
+	return failed
 }
 
 func (s *step) interpretTraffic(m *member, now *Snapshot) device.Traffic {

@@ -80,7 +80,8 @@ type Snapshot struct {
 	Unsaved []string `json:"unsaved,omitempty" expr:"unsaved"`
 
 	// Hazards describes known faults of the running software that work on another switch
-	// would set off on this one. A run is refused for them, unless "hazards" is waived.
+	// would set off on this one. A run is refused for them, and a switch whose new image
+	// has one stays drained, unless "hazards" is waived.
 	Hazards []string `json:"hazards,omitempty" expr:"hazards"`
 
 	Cores  []string `json:"cores,omitempty" expr:"cores"`   // names of core dumps

@@ -27,6 +27,12 @@ type sweep struct {
 	// Services lists what the devices that are healthy or only ailing offer. It only grows.
 	Services []service `json:"services,omitempty"`
 
+	// Witnesses are the clients that are read to see which reflectors send routes, and Unjudged
+	// those of them that are read for that alone. Heard holds what each gets.
+	Witnesses []string                `json:"witnesses,omitempty"`
+	Unjudged  []string                `json:"unjudged,omitempty"`
+	Heard     map[string]reflectorSet `json:"heard,omitempty"`
+
 	ProbeCall    int    `json:"probe_call,omitempty"`
 	Probed       bool   `json:"probed,omitempty"`
 	ProbeFailure string `json:"probe_failure,omitempty"`
@@ -57,6 +63,7 @@ func (w *sweep) clone() *sweep {
 	clone := *w
 	clone.Calls = maps.Clone(w.Calls)
 	clone.Pending = maps.Clone(w.Pending)
+	clone.Heard = maps.Clone(w.Heard)
 	clone.Services = slices.Clip(w.Services)
 	return &clone
 }
@@ -132,7 +139,10 @@ func (s *step) answerSweep(result Result) {
 	}
 	if name, waited := w.Calls[result.ID]; waited {
 		delete(w.Calls, result.ID)
-		s.judgeInSweep(s.device(name), result)
+		s.hearWitness(name, result.Snapshot)
+		if !slices.Contains(w.Unjudged, name) {
+			s.judgeInSweep(s.device(name), result)
+		}
 	}
 }
 

@@ -54,6 +54,16 @@ func (t *topology) liveLinks(d Device) int {
 	return live
 }
 
+// neighboursInOtherTiers gives the sorted names of those that are not listed as down.
+func (t *topology) neighboursInOtherTiers(d Device) []string {
+	names := slices.DeleteFunc(t.wiringOf(d).far, func(name string) bool {
+		far := t.Devices[t.ids[name]]
+		return far.Tier == d.Tier || far.State == Down
+	})
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // A contact is a BGP session or an adjacency that is up, with a neighbour on a port.
 type contact struct {
 	port string

@@ -135,7 +135,7 @@ type Verdict struct {
 	OutrightShortage string
 	// Casualty names another switch of the run that has lost packets since its work.
 	Casualty string
-	// Dropping names the switches in service that lose packets.
+	// Dropping names the switches in service that lose packets, or that reflect no routes since their work.
 	Dropping string
 	// ProbeFailure lists the probes that failed.
 	ProbeFailure string
