@@ -215,6 +215,9 @@ func (t *topology) sessionsDownOutsideFabric(d Device, now *Snapshot) []sessionI
 	liveLinks := t.liveLinks(d)
 	var outside []sessionID
 	for _, x := range sessions {
+		if !x.up && allFound && now.leadsOutside(x) {
+			outside = append(outside, x.sessionID)
+		}
 		if x.up || x.port == "" || fabricPorts[x.port] || fabricPorts[withoutUnit(x.port)] {
 			continue
 		}
@@ -226,6 +229,18 @@ func (t *topology) sessionsDownOutsideFabric(d Device, now *Snapshot) []sessionI
 		}
 	}
 	return outside
+}
+
+// leadsOutside reports whether a session is multihop BFD to an address that is no BGP
+// peer's, such as one for a static route. It cannot tell if the driver names no ports.
+func (s *Snapshot) leadsOutside(x session) bool {
+	isPeer := func(address string) bool {
+		return slices.ContainsFunc(s.Peers, func(p Peer) bool { return p.Address == address })
+	}
+	unplaced := func(b BFDSession) bool { return b.Up && b.Port == "" && !isPeer(b.Peer) }
+	placed := func(b BFDSession) bool { return b.Port != "" }
+	namesPorts := slices.ContainsFunc(s.BFD, placed) || !slices.ContainsFunc(s.BFD, unplaced)
+	return x.protocol == protocolBFD && x.port == "" && !isPeer(x.neighbour) && namesPorts
 }
 
 // explainDown words a list of sessions that are down, out of so many.

@@ -130,6 +130,8 @@ func TestWhichDownSessionsAreExcused(t *testing.T) {
 		s.Peers = append(s.Peers, m.Peer{Address: "192.0.2.7", Port: "host-rack1"})
 		s.BFD = append(s.BFD, m.BFDSession{Peer: "192.0.2.7", Port: "host-rack1"})
 	}
+	remoteOff := func(s *m.Snapshot) { s.BFD = append(s.BFD, m.BFDSession{Peer: "192.0.2.7"}) }
+	toReflectorOff := func(s *m.Snapshot) { s.BFD = append(s.BFD, m.BFDSession{Peer: s.Peers[0].Address}) }
 	for name, c := range map[string]struct {
 		fabric m.Fabric
 		// alter changes leaf1 after the survey, or from the start if early is set.
@@ -139,6 +141,9 @@ func TestWhichDownSessionsAreExcused(t *testing.T) {
 	}{
 		"a reflector that the file has down": {fabric: withDown(wide.Fabric(), "spine3")},
 		"a host that is off":                 {fabric: wide.Fabric(), alter: hostOff, early: true},
+		"multihop BFD to the outside":        {fabric: wide.Fabric(), alter: remoteOff, early: true},
+		"the same, going down later":         {wide.Fabric(), remoteOff, false, "bfd-up"},
+		"multihop BFD to a reflector":        {wide.Fabric(), toReflectorOff, true, "bfd-up"},
 		"an idle VLAN, unnamed ports":        {fabric: withoutPortNames(wide.Fabric()), alter: idle("vlan10"), early: true},
 		"an idle port, unnamed ports":        {withoutPortNames(wide.Fabric()), idle("host-rack1"), true, "adjacencies-up"},
 		"a subinterface on a link":           {wide.Fabric(), idle("eth1.100"), true, "adjacencies-up"},
@@ -168,6 +173,25 @@ func TestWhichDownSessionsAreExcused(t *testing.T) {
 				t.Errorf("got %q, want the check %s", report.Reason, c.fails)
 			}
 			sim.AssertCalls(t, "leaf1")
+		})
+	}
+}
+
+func TestALinkWithNoProtocolAtEitherEnd(t *testing.T) {
+	for name, design := range map[string]maintenancetest.Design{"BGP": {}, "OSPF": reflectingSpines} {
+		t.Run(name, func(t *testing.T) {
+			sim, runner := simulateDesign(maintenancetest.Clos{}.Fabric(), design)
+			for device, port := range map[string]string{"leaf1": "eth2", "spine2": "eth1"} {
+				sim.Alter(device, func(s *m.Snapshot) {
+					s.Adjacencies = slices.DeleteFunc(s.Adjacencies, func(a m.Adjacency) bool { return a.Port == port })
+					s.Peers = slices.DeleteFunc(s.Peers, func(p m.Peer) bool { return p.Port == port })
+				})
+			}
+			assertReason(t, runTo(t, m.StatusRefused, runner, m.Request{Operation: m.OpCheck}), "links")
+			assertReason(t, runTo(t, m.StatusRefused, runner, upgradeOf("spine1")), "links")
+			if report := runTo(t, m.StatusDone, runner, upgradeOf("leaf3")); len(report.Findings) != 2 {
+				t.Errorf("got %+v, want one for each end", report.Findings)
+			}
 		})
 	}
 }

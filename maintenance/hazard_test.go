@@ -44,6 +44,16 @@ func TestASwitchThatCarriesNoTransitIsNoPartner(t *testing.T) {
 		runTo(t, m.StatusWaiting, runner, upgradeOf("spine1"))
 		sim.AssertCalls(t, "spine1")
 	})
+	t.Run("it can itself be upgraded", func(t *testing.T) {
+		sim, runner := simulate()
+		sim.Alter("spine1", overloaded)
+		runTo(t, m.StatusDone, runner, upgradeOf("spine1"))
+	})
+	t.Run("an upgrade must not make it so", func(t *testing.T) {
+		sim, runner := simulate()
+		runner.OnEvent = once("spine1", m.PhaseReboot, func() { sim.Alter("spine1", overloaded) })
+		runTo(t, m.StatusWaiting, runner, upgradeOf("spine1"))
+	})
 	t.Run("a leaf still serves its hosts", func(t *testing.T) {
 		sim, runner := simulate()
 		sim.Alter("leaf2", overloaded)

@@ -1,6 +1,7 @@
 package maintenance
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -35,6 +36,9 @@ var roles = []Role{
 }
 
 var roleAliases = map[string]Role{"crb-acess": CRBAccess, "erb-gateway": ERBUcastGateway, "null": Lean}
+
+// roleWords gives the known roles' spelling of the words that people shorten or spell out.
+var roleWords = map[string]string{"gw": "gateway", "unicast": "ucast", "multicast": "mcast"}
 
 // ownRoleName has no room for a space or a comma, so that two roles never pass for one.
 var ownRoleName = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,63}$`)
@@ -111,12 +115,21 @@ func joined(name string) string {
 // knownRoleNear gives the known role that a name is a misspelling of, or "". It goes word
 // by word, since "wan-gateway" is few letters from "crb-gateway" and yet no slip.
 func knownRoleNear(name string) Role {
+	words := strings.Split(name, "-")
+	// In "lan" one letter is a third of the name, and "dc1-gateway" numbers a site.
+	const shortName = 3
+	if len(name) <= shortName || len(words) > 1 && strings.TrimRight(words[0], "0123456789") != words[0] {
+		return ""
+	}
+	for i, word := range words {
+		words[i] = cmp.Or(roleWords[word], word)
+	}
+	name = strings.Join(words, "-")
 	for _, role := range roles {
 		if withinOneSlip(joined(name), joined(foldRole(string(role)))) {
 			return role
 		}
 	}
-	words := strings.Split(name, "-")
 	for _, role := range roles {
 		if slices.EqualFunc(words, strings.Split(foldRole(string(role)), "-"), isNearWord) {
 			return role

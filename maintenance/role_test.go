@@ -20,6 +20,9 @@ func TestParseRole(t *testing.T) {
 		" Border_Leaf ":   "border-leaf",
 		"wan-gateway":     "wan-gateway",
 		"L3-Gateway":      "l3-gateway",
+		"dc1-gateway":     "dc1-gateway",
+		"lan":             "lan",
+		"wan-gw":          "wan-gw",
 		"storage@leaf":    "storage",
 	} {
 		t.Run(text, func(t *testing.T) {
@@ -39,6 +42,8 @@ func TestParseRoleRefuses(t *testing.T) {
 		"erb-ucast-gatewy":       "ERB-UCAST-Gateway",
 		"route-reflecter":        "Route-Reflector",
 		"rout-reflecter":         "Route-Reflector",
+		"crb-gw":                 "CRB-Gateway",
+		"erb-unicast-gateway":    "ERB-UCAST-Gateway",
 		"leen":                   "lean",
 		"Spine":                  "tier",
 		"":                       "letters",

@@ -124,6 +124,8 @@ type observations struct {
 	DownBefore []downPeer `json:"down_before,omitempty"`
 	// Served holds, in an undrain, the ESIs that were up on the partners of the chosen devices.
 	Served []string `json:"served,omitempty"`
+	// NoTransit holds the chosen devices that carried no transit already, by the operator's own setting.
+	NoTransit []string `json:"no_transit,omitempty"`
 	overlay
 	// Models holds the devices that report another model than the fabric gives.
 	Models []reportedModel `json:"models,omitempty"`
@@ -254,6 +256,7 @@ func (s record) clone() record {
 	s.Findings = slices.Clip(s.Findings)
 	s.DownBefore = slices.Clip(s.DownBefore)
 	s.Served = slices.Clip(s.Served)
+	s.NoTransit = slices.Clip(s.NoTransit)
 	s.overlay = s.overlay.clone()
 	s.Models = slices.Clip(s.Models)
 	s.Owed = slices.Clip(s.Owed)

@@ -159,6 +159,10 @@ func (s *step) answerSurvey(result Result) {
 	if why := s.unfit(d, now); why != "" && strict {
 		s.findFatal(d.Name, "%s", why)
 	}
+	if subject.Planned && now.NoTransit != "" && d.Tier != Leaf {
+		s.NoTransit = append(s.NoTransit, d.Name)
+	}
+	s.findIdleLinks(d, now)
 	s.compareWithFabric(d, now)
 	s.compareSegments(d, now)
 }
@@ -202,6 +206,28 @@ func (s *step) noteHazards(d Device, now *Snapshot) {
 			s.findFatal(d.Name, "%s; to take that risk, waive %s", hazard, checkHazards)
 		}
 	}
+}
+
+// findIdleLinks notices a link on which no protocol is even configured, so that no session
+// is down. The plan counts on that link, so the neighbours that do route must not go out.
+func (s *step) findIdleLinks(d Device, now *Snapshot) {
+	if now.Starting != "" || now.lacks(FactPeers, FactAdjacencies) != "" {
+		return
+	}
+	neighbours := s.t.neighboursInOtherTiers(d)
+	sessions := now.mostNeighbours()
+	// A link that is down may list no session, and the gates see that for themselves.
+	if sessions == 0 || sessions+len(s.failedLinks(d, now, nil)) >= len(neighbours) {
+		return
+	}
+	// An upper switch has no other way to a lower one, so only the lower end can be stranded.
+	goesOut := func(name string) bool {
+		return slices.Index(tiers, s.device(name).Tier) > slices.Index(tiers, d.Tier) && s.isPlanned(name)
+	}
+	message := fmt.Sprintf("check %s failed: the fabric links it to %d switches of other tiers, and it has adjacencies or BGP sessions for only %d",
+		checkLinks, len(neighbours), sessions)
+	fatal := s.Request.Operation == OpCheck || slices.ContainsFunc(neighbours, goesOut)
+	s.find(Finding{Device: d.Name, Message: message, Fatal: fatal && !s.waived(checkLinks)})
 }
 
 func (s *step) noteUnread(d Device, now *Snapshot) {

@@ -158,7 +158,7 @@ func (s *step) judgeInSweep(d Device, result Result) {
 		s.markOut(d, outOfService{Why: "it does not answer: " + result.Error, Down: true})
 		return
 	}
-	drained := whyDrained(d, now)
+	drained := s.whyDrained(d, now)
 	// A dry run judges a drained device too, since it must be healthy to be worked on.
 	if drained != "" && s.Status != StatusChecking {
 		s.markOut(d, outOfService{Why: drained, Drained: now.Drain != DrainNone})
@@ -206,7 +206,7 @@ func (s *step) failuresForgiven(out outOfService) int {
 }
 
 // whyDrained says why a device that answers is not known to be in service.
-func whyDrained(d Device, now *Snapshot) string {
+func (s *step) whyDrained(d Device, now *Snapshot) string {
 	switch {
 	case now.lacks(FactDrain) != "":
 		return now.lacks(FactDrain)
@@ -214,6 +214,7 @@ func whyDrained(d Device, now *Snapshot) string {
 		return "it is drained"
 	case d.State == Drained: // Perhaps by other means than the driver's.
 		return "the fabric lists it as drained"
+	case s.Final != nil && slices.Contains(s.NoTransit, d.Name): // It is as the run found it, and need stand in for no other.
 	case now.NoTransit != "" && d.Tier != Leaf: // On a leaf it is the usual way to keep out traffic between spines.
 		return "it carries no transit (" + now.NoTransit + ")"
 	}

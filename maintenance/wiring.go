@@ -64,6 +64,31 @@ func (t *topology) neighboursInOtherTiers(d Device) []string {
 	return slices.Compact(names)
 }
 
+// mostNeighbours bounds how many switches the device routes with directly, with sessions up or
+// down. The protocols that share a port count once.
+func (s *Snapshot) mostNeighbours() int {
+	type use struct{ port, protocol string }
+	count := map[use]int{}
+	for _, a := range s.Adjacencies {
+		count[use{a.Port, a.Protocol}]++
+	}
+	for _, peer := range s.Peers {
+		// Without an IGP, a peer that names no port may be on a link all the same.
+		if len(s.Adjacencies) == 0 || !s.isRemote(peer) {
+			count[use{portOf(peer), "bgp"}]++
+		}
+	}
+	onPort := map[string]int{}
+	for key, sessions := range count {
+		onPort[key.port] = max(onPort[key.port], sessions)
+	}
+	most := 0
+	for _, sessions := range onPort {
+		most += sessions
+	}
+	return most
+}
+
 // A contact is a BGP session or an adjacency that is up, with a neighbour on a port.
 type contact struct {
 	port string
