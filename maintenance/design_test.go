@@ -196,6 +196,12 @@ func TestALinkWithNoProtocolAtEitherEnd(t *testing.T) {
 	}
 }
 
+func TestAnUnderlayOfStaticRoutesPassesTheCheck(t *testing.T) {
+	sim, runner := simulateDesign(maintenancetest.Clos{Spines: 4}.Fabric(), reflectingSpines)
+	alterLeaves(sim, func(s *m.Snapshot) { s.Adjacencies = nil })
+	runTo(t, m.StatusDone, runner, m.Request{Operation: m.OpCheck})
+}
+
 func TestWhatHoldsNoUpgradeUp(t *testing.T) {
 	for name, alter := range map[string]func(*m.Snapshot){
 		"its only BGP peer is a host that is off": func(s *m.Snapshot) {

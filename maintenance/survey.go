@@ -214,10 +214,15 @@ func (s *step) findIdleLinks(d Device, now *Snapshot) {
 	if now.Starting != "" || now.lacks(FactPeers, FactAdjacencies) != "" {
 		return
 	}
+	// With no session known to be on a link, the underlay may be static, or hidden from the driver.
+	onLink := func(p Peer) bool { return !now.isRemote(p) }
+	if len(now.Adjacencies) == 0 && !slices.ContainsFunc(now.Peers, onLink) {
+		return
+	}
 	neighbours := s.t.neighboursInOtherTiers(d)
 	sessions := now.mostNeighbours()
 	// A link that is down may list no session, and the gates see that for themselves.
-	if sessions == 0 || sessions+len(s.failedLinks(d, now, nil)) >= len(neighbours) {
+	if sessions+len(s.failedLinks(d, now, nil)) >= len(neighbours) {
 		return
 	}
 	// An upper switch has no other way to a lower one, so only the lower end can be stranded.
