@@ -28,7 +28,12 @@ type lab struct {
 // start builds two spines and some leaves, with a host on each pair of leaves.
 func start(t *testing.T, leaves int, o frrtest.Options) lab {
 	t.Helper()
-	started, err := frrtest.Start(t.Context(), maintenancetest.Clos{Spines: 2, Leaves: leaves}.Fabric(), o)
+	return startClos(t, maintenancetest.Clos{Spines: 2, Leaves: leaves}, o)
+}
+
+func startClos(t *testing.T, clos maintenancetest.Clos, o frrtest.Options) lab {
+	t.Helper()
+	started, err := frrtest.Start(t.Context(), clos.Fabric(), o)
 	if errors.Is(err, frrtest.ErrUnavailable) {
 		testenv.Skip(t, "%v", err)
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/daytwo/daytwo/internal/testenv"
 	"github.com/daytwo/daytwo/maintenance"
-	"github.com/daytwo/daytwo/maintenance/frr"
 	"github.com/daytwo/daytwo/maintenance/frr/frrtest"
 	"github.com/daytwo/daytwo/maintenance/maintenancetest"
 )
@@ -22,20 +21,7 @@ func startMultihomed(t *testing.T, clos maintenancetest.Clos, o frrtest.Options)
 	t.Helper()
 	testenv.Slow(t)
 	t.Parallel()
-	started, err := frrtest.Start(t.Context(), clos.Fabric(), o)
-	if errors.Is(err, frrtest.ErrUnavailable) {
-		testenv.Skip(t, "%v", err)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	driver := &frr.Driver{Dial: started.Dial}
-	t.Cleanup(func() {
-		if err := errors.Join(driver.Close(), started.Close()); err != nil {
-			t.Error(err)
-		}
-	})
-	return lab{Lab: started, t: t, driver: driver}
+	return startClos(t, clos, o)
 }
 
 // leafState is all that a drain changes on a multihomed leaf.

@@ -69,7 +69,7 @@ var ospf6Unit = unit{
 				continue
 			}
 			block := s.Blocks[0]
-			if kernel.leadsOut(strings.TrimPrefix(block, "interface ")) && !c.In(block).Has("ipv6", "ospf6", "passive") {
+			if kernel.leadsOut(interfaceOf(s)) && !c.In(block).Has("ipv6", "ospf6", "passive") {
 				edits = append(edits, raise(c, block, "ipv6 ospf6 cost", "65535")...)
 			}
 		}
