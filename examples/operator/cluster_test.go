@@ -5,12 +5,10 @@ import (
 	"testing"
 
 	"github.com/go-logr/logr"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/rest"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/daytwo/daytwo/examples/operator/internal/hubtest"
+	"github.com/daytwo/daytwo/examples/operator/internal/operatortest"
 )
 
 func TestMain(m *testing.M) {
@@ -31,44 +29,23 @@ func must[T any](v T, err error) T {
 
 // A cluster is an API server, as one test or subtest uses it.
 type cluster struct {
-	*testing.T
-	server *hubtest.Server
-	config *rest.Config  // It logs in as the administrator.
-	api    client.Client // So does this.
+	operatortest.Cluster
 }
 
 func startCluster(t *testing.T) cluster {
 	t.Helper()
-	return newCluster(t, hubtest.StartServer(t))
-}
-
-func newCluster(t *testing.T, server *hubtest.Server) cluster {
-	t.Helper()
-	c := cluster{T: t, server: server, config: server.Config}
-	scheme := newScheme()
-	c.check(corev1.AddToScheme(scheme))
-	c.api = must(client.New(c.config, client.Options{Scheme: scheme}))
-	return c
+	return cluster{operatortest.NewCluster(t, hubtest.StartServer(t))}
 }
 
 // run runs a subtest on the same cluster.
 func (c cluster) run(name string, test func(c cluster)) {
 	c.Run(name, func(t *testing.T) {
-		c.T = t
-		c.server = c.server.For(t)
-		test(c)
+		test(cluster{c.For(t)})
 	})
 }
 
-func (c cluster) check(err error) {
-	c.Helper()
-	if err != nil {
-		c.Fatal(err)
-	}
-}
-
 func (c cluster) path(name string) string {
-	return c.server.Path(name)
+	return c.Server.Path(name)
 }
 
 // read gives a file's text, which is empty if no command has written the file yet.
@@ -79,15 +56,5 @@ func (c cluster) read(name string) string {
 
 func (c cluster) write(name, text string) {
 	c.Helper()
-	c.check(os.WriteFile(c.path(name), []byte(text), 0o600))
-}
-
-func (c cluster) kubectl(args ...string) string {
-	c.Helper()
-	return c.server.Kubectl(args...)
-}
-
-func (c cluster) eventually(what string, holds func() bool) {
-	c.Helper()
-	c.server.Eventually(what, holds)
+	c.Check(os.WriteFile(c.path(name), []byte(text), 0o600))
 }

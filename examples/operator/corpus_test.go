@@ -16,6 +16,7 @@ import (
 
 	"github.com/daytwo/daytwo/conditions"
 	"github.com/daytwo/daytwo/examples/operator/internal/hubtest"
+	"github.com/daytwo/daytwo/examples/operator/v1alpha1"
 )
 
 const boundByRule = `
@@ -70,37 +71,37 @@ func (c hubCluster) addCorpusFleet() {
 	c.hub.Apply(boundByRule)
 	c.hub.Apply(manualSubscription)
 	c.hub.Bind("fleet.policy5-subscriptions")
-	c.kubectl("annotate", "-n", "fleet", "policy/policy1-common-cluster-version-policy", "ran.openshift.io/soak-seconds=1")
-	c.kubectl("patch", "-n", "fleet", "policy/policy1-deporder-cluster-version-policy", "--type=merge", "-p", `{"spec": {"dependencies": [
+	c.Kubectl("annotate", "-n", "fleet", "policy/policy1-common-cluster-version-policy", "ran.openshift.io/soak-seconds=1")
+	c.Kubectl("patch", "-n", "fleet", "policy/policy1-deporder-cluster-version-policy", "--type=merge", "-p", `{"spec": {"dependencies": [
 		{"apiVersion": "policy.open-cluster-management.io/v1", "kind": "Policy", "name": "policy0-deporder-config-policy", "compliance": "Compliant"}]}}`)
 }
 
 // applyManifests applies files as they are.
-func (c hubCluster) applyManifests(paths ...string) []ClusterGroupUpgrade {
+func (c hubCluster) applyManifests(paths ...string) []v1alpha1.ClusterGroupUpgrade {
 	c.Helper()
-	var upgrades []ClusterGroupUpgrade
+	var upgrades []v1alpha1.ClusterGroupUpgrade
 	for _, path := range paths {
 		cgu := readManifest(path)
-		c.kubectl("apply", "--validate=strict", "-f", path)
+		c.Kubectl("apply", "--validate=strict", "-f", path)
 		upgrades = append(upgrades, cgu)
 	}
 	return upgrades
 }
 
-func readManifest(path string) ClusterGroupUpgrade {
-	var cgu ClusterGroupUpgrade
+func readManifest(path string) v1alpha1.ClusterGroupUpgrade {
+	var cgu v1alpha1.ClusterGroupUpgrade
 	if err := yaml.UnmarshalStrict(must(os.ReadFile(path)), &cgu); err != nil {
 		panic(err)
 	}
 	return cgu
 }
 
-func (c hubCluster) deleteAll(upgrades []ClusterGroupUpgrade) {
+func (c hubCluster) deleteAll(upgrades []v1alpha1.ClusterGroupUpgrade) {
 	c.Helper()
 	for _, cgu := range upgrades {
-		c.delete(cgu.Name)
-		c.eventually(cgu.Name+" has gone", func() bool {
-			return c.isGone(cgu.Name)
+		c.Delete(cgu.Name)
+		c.Eventually(cgu.Name+" has gone", func() bool {
+			return c.IsGone(cgu.Name)
 		})
 	}
 }
@@ -111,8 +112,8 @@ func (c hubCluster) expectRefusal(path, cause string) {
 		upgrades := c.applyManifests(path)
 		defer c.deleteAll(upgrades)
 		c.awaitHealth(upgrades[0].Name, status.FailedStatus)
-		got := c.get(upgrades[0].Name).Status
-		c.expect("the cause", meta.FindStatusCondition(got.Conditions, stalled).Message+got.Note, cause)
+		got := c.Get(upgrades[0].Name).Status
+		c.Expect("the cause", meta.FindStatusCondition(got.Conditions, v1alpha1.Stalled).Message+got.Note, cause)
 		c.expectEnforced(h)
 	})
 }
@@ -134,7 +135,7 @@ func (c hubCluster) expectRun(paths ...string) {
 			}
 			all = append(all, clusters...)
 		}
-		c.eventually("the clusters are in breach", func() bool {
+		c.Eventually("the clusters are in breach", func() bool {
 			return !slices.Contains(c.verdicts(selected), hubtest.Compliant)
 		})
 		before := c.inventory()
@@ -142,14 +143,14 @@ func (c hubCluster) expectRun(paths ...string) {
 		upgrades := c.applyManifests(paths...)
 		defer c.deleteAll(upgrades)
 		for _, cgu := range upgrades {
-			c.kubectl("patch", "cgu", cgu.Name, "--type=merge", "-p", `{"spec": {"enable": true}}`)
+			c.Kubectl("patch", "cgu", cgu.Name, "--type=merge", "-p", `{"spec": {"enable": true}}`)
 		}
 		for _, cgu := range upgrades {
 			c.awaitReason(cgu.Name, conditions.Succeeded, "Completed")
 			c.awaitNoFinalizer(cgu.Name)
 			c.expectWorkDone(cgu)
 		}
-		c.expect("the verdicts", strings.Join(c.verdicts(selected), " "), "^(Compliant ?)+$")
+		c.Expect("the verdicts", strings.Join(c.verdicts(selected), " "), "^(Compliant ?)+$")
 		c.expectEnforced(h, all...)
 		c.expectNothingLeft(before)
 	})
@@ -166,25 +167,25 @@ func (c hubCluster) verdicts(clustersByPolicy map[string][]string) []string {
 }
 
 // expectWorkDone looks for the commands' and the edits' effects, and takes them away for the next upgrade.
-func (c hubCluster) expectWorkDone(cgu ClusterGroupUpgrade) {
+func (c hubCluster) expectWorkDone(cgu v1alpha1.ClusterGroupUpgrade) {
 	c.Helper()
 	for _, name := range cgu.Spec.Clusters {
 		if cgu.Spec.PreCaching {
-			c.check(os.Remove(c.path("precached-" + name)))
+			c.Check(os.Remove(c.path("precached-" + name)))
 		}
 		if cgu.Spec.Backup {
-			c.check(os.Remove(c.path("saved-" + name)))
+			c.Check(os.Remove(c.path("saved-" + name)))
 		}
 		edit := cgu.Spec.Actions.AfterCompletion
 		for key := range edit.AddClusterLabels {
-			labels := c.kubectl("get", "managedcluster", name, "-o", "jsonpath={.metadata.labels}")
-			c.expect("the labels of "+name, labels, `"`+key+`"`)
+			labels := c.Kubectl("get", "managedcluster", name, "-o", "jsonpath={.metadata.labels}")
+			c.Expect("the labels of "+name, labels, `"`+key+`"`)
 			for removed := range edit.DeleteClusterLabels {
 				if strings.Contains(labels, removed) {
 					c.Errorf("%s still has the label %s", name, removed)
 				}
 			}
-			c.kubectl("label", "managedcluster", name, key+"-")
+			c.Kubectl("label", "managedcluster", name, key+"-")
 		}
 	}
 }
@@ -220,16 +221,16 @@ func TestCorpusOnAHub(t *testing.T) {
 	}
 	c.run("a repeated refusal is counted", func(c hubCluster) {
 		for _, backup := range []string{"true", "false", "true"} {
-			c.apply("again", "clusters: [spoke1], enable: false, backup: "+backup)
-			c.eventually("the operator has seen the edit", func() bool {
-				cgu := c.get("again")
+			c.Apply("again", "clusters: [spoke1], enable: false, backup: "+backup)
+			c.Eventually("the operator has seen the edit", func() bool {
+				cgu := c.Get("again")
 				return cgu.Status.ObservedGeneration == cgu.Generation
 			})
 		}
-		c.eventually("its Event has the count 2", func() bool {
-			return c.kubectl("get", "events", "--field-selector=involvedObject.name=again,reason=CannotStep", "-o", "jsonpath={.items[*].count}") == "2"
+		c.Eventually("its Event has the count 2", func() bool {
+			return c.Kubectl("get", "events", "--field-selector=involvedObject.name=again,reason=CannotStep", "-o", "jsonpath={.items[*].count}") == "2"
 		})
-		c.delete("again")
+		c.Delete("again")
 	})
 	c.stopOperator(operator)
 
@@ -247,14 +248,14 @@ func TestCorpusOnAHub(t *testing.T) {
 func (c cluster) expectEveryRightUsed(path string) {
 	c.Helper()
 	used := sets.New[string]()
-	for _, r := range c.server.Requests(operatorUser) {
+	for _, r := range c.Server.Requests(operatorUser) {
 		resource := strings.TrimSuffix(r.Resource+"/"+r.Subresource, "/")
 		used.Insert(r.Verb + " " + resource)
 	}
 	granted := sets.New[string]()
 	for document := range strings.SplitSeq(string(must(os.ReadFile(path))), "---\n") {
 		var role rbacv1.Role
-		c.check(yaml.Unmarshal([]byte(document), &role))
+		c.Check(yaml.Unmarshal([]byte(document), &role))
 		for _, rule := range role.Rules {
 			for _, resource := range rule.Resources {
 				for _, verb := range rule.Verbs {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/daytwo/daytwo/conditions"
 	"github.com/daytwo/daytwo/conditions/command"
+	"github.com/daytwo/daytwo/examples/operator/controller"
 )
 
 // settings are the command line.
@@ -19,7 +20,7 @@ type settings struct {
 	metricsAddress  string
 	settle          time.Duration
 	commands        command.Options
-	options         conditions.Options
+	options         controller.Options
 }
 
 func parseFlags(flags *flag.FlagSet, args []string) (settings, error) {
@@ -33,8 +34,8 @@ func parseFlags(flags *flag.FlagSet, args []string) (settings, error) {
 	flags.DurationVar(&s.commands.CheckInterval, "interval", 5*time.Second, "the time between checks of a cluster that is being remediated")
 	flags.DurationVar(&s.commands.CheckTimeout, "check-timeout", time.Minute, "the limit for each check; one that takes longer cannot tell")
 	flags.IntVar(&s.commands.MaxParallel, "max-parallel", 16, "checks at once, and also precaches and backups")
-	flags.DurationVar(&s.options.PrecacheTimeout, "precache-timeout", 4*time.Hour, "the limit for each cluster's precache, from its own start")
-	flags.DurationVar(&s.options.BackupTimeout, "backup-timeout", 20*time.Minute, "the limit for each cluster's backup, from its own start")
+	flags.DurationVar(&s.options.Step.PrecacheTimeout, "precache-timeout", 4*time.Hour, "the limit for each cluster's precache, from its own start")
+	flags.DurationVar(&s.options.Step.BackupTimeout, "backup-timeout", 20*time.Minute, "the limit for each cluster's backup, from its own start")
 	flags.DurationVar(&s.settle, "settle", 10*time.Second, "how long a hub's controllers may take to follow a change")
 	flags.StringVar(&s.leaderNamespace, "leader-namespace", "", "where the leader's lease is; by default the pod's namespace")
 	flags.StringVar(&s.metricsAddress, "metrics-address", "0", "the `address` that serves /metrics, such as :8080; 0 means none")
@@ -46,7 +47,7 @@ func parseFlags(flags *flag.FlagSet, args []string) (settings, error) {
 		return settings{}, fmt.Errorf("%q is not a flag", flags.Arg(0))
 	}
 	if *talm {
-		s.options.Wording = conditions.WordingTALM
+		s.options.Step.Wording = conditions.WordingTALM
 	}
 
 	// A flag that is given but empty, as by an unset variable, must not turn the operator on a hub.

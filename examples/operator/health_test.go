@@ -11,6 +11,8 @@ import (
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"github.com/daytwo/daytwo/conditions"
+	"github.com/daytwo/daytwo/examples/operator/internal/operatortest"
+	"github.com/daytwo/daytwo/examples/operator/v1alpha1"
 )
 
 var argoStatuses = map[status.Status]string{
@@ -23,7 +25,7 @@ var argoStatuses = map[status.Status]string{
 // expectHealth asks kstatus, and the Argo CD health check of the docs.
 func (c cluster) expectHealth(name string, want status.Status) {
 	c.Helper()
-	object := c.getRaw(name)
+	object := c.GetRaw(name)
 	result := must(status.Compute(object))
 	if result.Status != want {
 		c.Errorf("kstatus reads %s as %s, want %s: %s", name, result.Status, want, result.Message)
@@ -35,8 +37,8 @@ func (c cluster) expectHealth(name string, want status.Status) {
 
 func (c cluster) awaitHealth(name string, want status.Status) {
 	c.Helper()
-	c.eventually(fmt.Sprint(name, " is ", want), func() bool {
-		return must(status.Compute(c.getRaw(name))).Status == want
+	c.Eventually(fmt.Sprint(name, " is ", want), func() bool {
+		return must(status.Compute(c.GetRaw(name))).Status == want
 	})
 	c.expectHealth(name, want)
 }
@@ -49,7 +51,7 @@ func (c cluster) argoHealth(object *unstructured.Unstructured) string {
 	_, block, _ := strings.Cut(docs, "```yaml\n# In the ConfigMap argocd-cm")
 	block, _, _ = strings.Cut(block, "```")
 	_, block, _ = strings.Cut(block, "\n")
-	data, _ := parseYAML(block)["data"].(map[string]any)
+	data, _ := operatortest.ParseYAML(block)["data"].(map[string]any)
 	kind := object.GroupVersionKind()
 	script, found := data["resource.customizations.health."+kind.Group+"_"+kind.Kind].(string)
 	if !found {
@@ -60,7 +62,7 @@ func (c cluster) argoHealth(object *unstructured.Unstructured) string {
 	defer state.Close()
 	lua.OpenBase(state)
 	state.SetGlobal("obj", toLua(state, object.Object))
-	c.check(state.DoString(script))
+	c.Check(state.DoString(script))
 	return state.GetField(state.Get(-1), "status").String()
 }
 
@@ -90,9 +92,9 @@ func toLua(state *lua.LState, value any) lua.LValue {
 
 func (c cluster) waitPasses(name string) bool {
 	c.Helper()
-	out, err := c.server.Try("", "wait", "--timeout=1s", "--for=condition=Succeeded", "cgu/"+name)
+	out, err := c.Server.Try("", "wait", "--timeout=1s", "--for=condition=Succeeded", "cgu/"+name)
 	if err != nil {
-		c.expect("the error of kubectl wait", out, "timed out")
+		c.Expect("the error of kubectl wait", out, "timed out")
 	}
 	return err == nil
 }
@@ -100,12 +102,12 @@ func (c cluster) waitPasses(name string) bool {
 func TestHealth(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t)
-	c.install("config")
+	c.Install("config")
 	c.write("fleet.yaml", "{policies: [p, q], clusters: [a, b, c, d, e, f, g, h, i, broken, spare]}")
 	c.write("fail-broken", "")
 
 	c.run("new, before any operator has seen it", func(c cluster) {
-		c.apply("plain", "clusters: [a, b]")
+		c.Apply("plain", "clusters: [a, b]")
 		c.expectHealth("plain", status.InProgressStatus)
 	})
 
@@ -115,7 +117,7 @@ func TestHealth(t *testing.T) {
 	c.run("running", func(c cluster) {
 		c.awaitRemediation("a")
 		c.expectHealth("plain", status.InProgressStatus)
-		c.expect("the columns", c.kubectl("get", "cgu", "plain"), `plain +Progressing +InProgress +1 `)
+		c.Expect("the columns", c.Kubectl("get", "cgu", "plain"), `plain +Progressing +InProgress +1 `)
 	})
 
 	c.run("succeeded", func(c cluster) {
@@ -125,7 +127,7 @@ func TestHealth(t *testing.T) {
 	})
 
 	c.run("a harmless edit after the end", func(c cluster) {
-		c.apply("plain", "clusters: [a, b], remediationStrategy: {maxConcurrency: 2}")
+		c.Apply("plain", "clusters: [a, b], remediationStrategy: {maxConcurrency: 2}")
 		c.awaitSuccess("plain")
 		c.expectHealth("plain", status.CurrentStatus)
 	})
@@ -135,18 +137,18 @@ func TestHealth(t *testing.T) {
 		"another policy":  "clusters: [a, b], managedPolicies: [p, q]",
 	} {
 		c.run("an edit after the end asks for "+name, func(c cluster) {
-			c.apply("plain", spec)
+			c.Apply("plain", spec)
 			c.awaitReason("plain", conditions.EditApplied, "NewUpgradeNeeded")
 			c.expectHealth("plain", status.FailedStatus)
 			if c.waitPasses("plain") {
 				c.Error("kubectl wait has passed for work that never ran")
 			}
-			c.expect("the columns", c.kubectl("get", "cgu", "plain"), `plain +EditApplied +NewUpgradeNeeded`)
+			c.Expect("the columns", c.Kubectl("get", "cgu", "plain"), `plain +EditApplied +NewUpgradeNeeded`)
 		})
 	}
 
 	c.run("that edit is undone", func(c cluster) {
-		c.apply("plain", "clusters: [a, b]")
+		c.Apply("plain", "clusters: [a, b]")
 		c.awaitSuccess("plain")
 		c.expectHealth("plain", status.CurrentStatus)
 	})
@@ -165,46 +167,46 @@ func TestHealth(t *testing.T) {
 		{"unknown-cluster", "clusters: [typo]", conditions.ClustersSelected, "NotFound", status.FailedStatus},
 		{"empty-selector", "clusterLabelSelectors: [{}]", conditions.ClustersSelected, "NotFound", status.FailedStatus},
 		{"invalid", "clusters: [c], batchTimeoutAction: typo", conditions.Validated, "InvalidSpec", status.FailedStatus},
-		{"no-backup-command", "clusters: [c], backup: true", stalled, "Refused", status.FailedStatus},
+		{"no-backup-command", "clusters: [c], backup: true", v1alpha1.Stalled, "Refused", status.FailedStatus},
 		{"timed-out", "clusters: [d], remediationStrategy: {maxConcurrency: 1, timeout: 0}", conditions.Succeeded, "TimedOut", status.FailedStatus},
 		{"failed", "clusters: [broken], preCaching: true", conditions.Succeeded, "Failed", status.FailedStatus},
 		{"partly-done", "clusters: [e, broken], preCaching: true", conditions.Succeeded, "PartiallyDone", status.FailedStatus},
 	}
 	for _, test := range tests {
 		c.run(test.name, func(c cluster) {
-			c.apply(test.name, test.spec)
+			c.Apply(test.name, test.spec)
 			c.awaitReason(test.name, test.condition, test.reason)
 			c.expectHealth(test.name, test.want)
 		})
 	}
 
 	c.run("a fault is mended", func(c cluster) {
-		c.apply("no-backup-command", "clusters: [f]")
+		c.Apply("no-backup-command", "clusters: [f]")
 		c.awaitHealth("no-backup-command", status.CurrentStatus)
 	})
 
 	c.hold("g")
-	c.apply("deleted", "clusters: [g]")
+	c.Apply("deleted", "clusters: [g]")
 	c.awaitRemediation("g")
 	c.stopOperator(operator)
 
 	c.run("edited while no operator runs", func(c cluster) {
-		c.apply("plain", "clusters: [a, b, spare]")
+		c.Apply("plain", "clusters: [a, b, spare]")
 		c.expectHealth("plain", status.InProgressStatus)
 	})
 
 	c.run("deleted", func(c cluster) {
-		c.delete("deleted")
+		c.Delete("deleted")
 		c.expectHealth("deleted", status.TerminatingStatus)
 	})
 
 	c.run("partly done in TALM's wording", func(c cluster) {
 		c.startOperator("talm", "--talm")
-		c.apply("talm-whole", "clusters: [h], preCaching: true")
-		c.apply("talm-partly", "clusters: [i, broken], preCaching: true")
+		c.Apply("talm-whole", "clusters: [h], preCaching: true")
+		c.Apply("talm-partly", "clusters: [i, broken], preCaching: true")
 		c.awaitSuccess("talm-whole")
 		c.expectHealth("talm-whole", status.CurrentStatus)
-		c.awaitReason("talm-partly", stalled, "PartiallyDone")
+		c.awaitReason("talm-partly", v1alpha1.Stalled, "PartiallyDone")
 		c.expectHealth("talm-partly", status.FailedStatus)
 	})
 }

@@ -19,9 +19,10 @@ import (
 	watchtools "k8s.io/client-go/tools/watch"
 
 	"github.com/daytwo/daytwo/examples/operator/internal/hubtest"
+	"github.com/daytwo/daytwo/examples/operator/v1alpha1"
 )
 
-var upgradeResource = groupVersion.WithResource("clustergroupupgrades")
+var upgradeResource = v1alpha1.GroupVersion.WithResource("clustergroupupgrades")
 
 // A history is every version of the upgrades and of the clusters' copies of policies. They
 // share one etcd, so their resource versions put them in their true order.
@@ -44,7 +45,7 @@ type change struct {
 func (c cluster) recordHistory() *history {
 	h := &history{}
 	for _, resource := range []schema.GroupVersionResource{upgradeResource, hubtest.Policies} {
-		objects := c.server.Client.Resource(resource)
+		objects := c.Server.Client.Resource(resource)
 		start := must(objects.List(c.Context(), metav1.ListOptions{Limit: 1})).GetResourceVersion()
 		source := &cache.ListWatch{WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) {
 			return objects.Watch(ctx, o)
@@ -84,7 +85,7 @@ func (h *history) add(event watch.Event) {
 }
 
 func openBatch(object *unstructured.Unstructured) []string {
-	var cgu ClusterGroupUpgrade
+	var cgu v1alpha1.ClusterGroupUpgrade
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &cgu); err != nil {
 		panic(err)
 	}
@@ -131,7 +132,7 @@ func (h *history) replay() (sets.Set[string], error) {
 // expectEnforced holds the history to the open batches, and to the clusters that needed work.
 func (c cluster) expectEnforced(h *history, want ...string) {
 	c.Helper()
-	c.eventually(fmt.Sprintf("the history shows that %.200s were enforced", fmt.Sprint(want)), func() bool {
+	c.Eventually(fmt.Sprintf("the history shows that %.200s were enforced", fmt.Sprint(want)), func() bool {
 		ever, err := h.replay()
 		return err != nil || ever.HasAll(want...)
 	})
@@ -145,7 +146,7 @@ func (c cluster) expectEnforced(h *history, want ...string) {
 		}
 		time.Sleep(200 * time.Millisecond)
 	}
-	c.check(err)
+	c.Check(err)
 	if others := ever.Delete(want...); len(others) > 0 {
 		c.Errorf("%v were enforced too", sets.List(others))
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/daytwo/daytwo/conditions"
 	"github.com/daytwo/daytwo/examples/operator/internal/hubtest"
+	"github.com/daytwo/daytwo/examples/operator/v1alpha1"
 )
 
 const inPairs = "clusters: [a, b, c, d, e], remediationStrategy: {maxConcurrency: 2}"
@@ -19,23 +20,23 @@ func (c hubCluster) startAndHang(name string) {
 	c.drift("p", "a", "b", "c", "d", "e")
 	c.hub.Hang("b")
 	c.Cleanup(func() { c.hub.Release("b") })
-	c.apply(name, inPairs)
+	c.Apply(name, inPairs)
 	c.hub.AwaitVerdict("fleet.p", hubtest.Compliant, "a")
 	c.awaitEnforced("b")
 }
 
 func (c hubCluster) awaitGone(name string) {
 	c.Helper()
-	c.eventually(name+" has gone", func() bool {
-		return c.isGone(name)
+	c.Eventually(name+" has gone", func() bool {
+		return c.IsGone(name)
 	})
 }
 
-func (c hubCluster) awaitCounts(address, name string, want map[clusterState]int) {
+func (c hubCluster) awaitCounts(address, name string, want map[string]int) {
 	c.Helper()
-	c.eventually(fmt.Sprint("the metrics of ", name, " are ", want), func() bool {
+	c.Eventually(fmt.Sprint("the metrics of ", name, " are ", want), func() bool {
 		text := c.scrape(address)
-		for _, state := range clusterStates {
+		for _, state := range []string{"waiting", "in_progress", "complete", "timed_out", "failed", "left_out"} {
 			line := fmt.Sprintf("daytwo_upgrade_clusters{state=%q,upgrade=%q,upgrade_namespace=\"default\"} %d\n", state, name, want[state])
 			if !strings.Contains(text, line) {
 				return false
@@ -58,28 +59,28 @@ func TestOnAHub(t *testing.T) {
 		defer c.stopOperator(c.startOperator("idle", "--metrics-address="+address))
 		h := c.recordHistory()
 		c.startAndHang("hanging")
-		c.apply("disabled", "clusters: [e], enable: false")
-		c.apply("blocked", "clusters: [e], blockingCRs: [{name: disabled}]")
-		c.apply("refused", "clusters: [e], backup: true")
-		c.awaitReason("refused", stalled, "Refused")
-		c.awaitCounts(address, "hanging", map[clusterState]int{stateComplete: 1, stateInProgress: 1, stateWaiting: 3})
-		c.expect("the metrics", c.scrape(address), `controller_runtime_reconcile_total\{controller="clustergroupupgrade"`)
+		c.Apply("disabled", "clusters: [e], enable: false")
+		c.Apply("blocked", "clusters: [e], blockingCRs: [{name: disabled}]")
+		c.Apply("refused", "clusters: [e], backup: true")
+		c.awaitReason("refused", v1alpha1.Stalled, "Refused")
+		c.awaitCounts(address, "hanging", map[string]int{"complete": 1, "in_progress": 1, "waiting": 3})
+		c.Expect("the metrics", c.scrape(address), `controller_runtime_reconcile_total\{controller="clustergroupupgrade"`)
 		c.expectNoRequests(func() {
 			// Each change on the hub has the operator step all four.
 			for i := range 6 {
-				c.kubectl("label", "--overwrite", "managedcluster", "bystander", fmt.Sprint("poke=", i))
+				c.Kubectl("label", "--overwrite", "managedcluster", "bystander", fmt.Sprint("poke=", i))
 				time.Sleep(time.Second)
 			}
 		})
 
-		c.apply("hanging", "clusters: [a, b, c, d, e], remediationStrategy: {maxConcurrency: 2, timeout: 0}")
+		c.Apply("hanging", "clusters: [a, b, c, d, e], remediationStrategy: {maxConcurrency: 2, timeout: 0}")
 		c.awaitReason("hanging", conditions.Succeeded, "TimedOut")
-		c.awaitCounts(address, "hanging", map[clusterState]int{stateComplete: 1, stateTimedOut: 1, stateWaiting: 3})
+		c.awaitCounts(address, "hanging", map[string]int{"complete": 1, "timed_out": 1, "waiting": 3})
 		c.awaitNoFinalizer("hanging")
 		c.expectEnforced(h, "a", "b")
 		c.expectNothingLeft(before)
-		c.kubectl("delete", "cgu", "--all")
-		c.eventually("the counts have gone", func() bool {
+		c.Kubectl("delete", "cgu", "--all")
+		c.Eventually("the counts have gone", func() bool {
 			return !strings.Contains(c.scrape(address), "daytwo_upgrade_clusters")
 		})
 	})
@@ -88,10 +89,10 @@ func TestOnAHub(t *testing.T) {
 		defer c.stopOperator(c.startOperator("refusing"))
 		h := c.recordHistory()
 		c.startAndHang("edited")
-		c.apply("edited", inPairs+", backup: true")
-		c.awaitReason("edited", stalled, "Refused")
+		c.Apply("edited", inPairs+", backup: true")
+		c.awaitReason("edited", v1alpha1.Stalled, "Refused")
 		c.awaitEnforced()
-		c.apply("edited", inPairs)
+		c.Apply("edited", inPairs)
 		c.awaitEnforced("b")
 		c.hub.Release("b")
 		c.awaitReason("edited", conditions.Succeeded, "Completed")
@@ -105,7 +106,7 @@ func TestOnAHub(t *testing.T) {
 		leader := c.startOperator("leader")
 		c.startAndHang("long")
 		defer c.stopOperator(c.startOperator("standby"))
-		c.check(leader.Process.Kill())
+		c.Check(leader.Process.Kill())
 		_ = leader.Wait() // It reports the kill.
 		c.hub.Release("b")
 		c.awaitReason("long", conditions.Succeeded, "Completed")
@@ -117,10 +118,10 @@ func TestOnAHub(t *testing.T) {
 	c.run("the leader is killed as each cluster is enforced", func(c hubCluster) {
 		c.drift("p", "a", "b", "c", "d", "e")
 		h := c.recordHistory()
-		c.apply("battered", inPairs)
+		c.Apply("battered", inPairs)
 		for _, name := range []string{"a", "c", "e"} {
 			operator := c.startOperator("before-" + name)
-			c.eventually(name+" has been enforced", func() bool {
+			c.Eventually(name+" has been enforced", func() bool {
 				ever, _ := h.replay()
 				return ever.Has(name)
 			})
@@ -138,7 +139,7 @@ func TestOnAHub(t *testing.T) {
 		operator := c.startOperator("before-deletion")
 		c.startAndHang("deleted")
 		c.crash(operator)
-		c.delete("deleted")
+		c.Delete("deleted")
 		defer c.stopOperator(c.startOperator("after-deletion"))
 		c.awaitGone("deleted")
 		c.expectNothingLeft(before)
@@ -149,10 +150,10 @@ func TestOnAHub(t *testing.T) {
 		operator := c.startOperator("before-vanishing")
 		c.startAndHang("vanished")
 		c.crash(operator)
-		c.kubectl("patch", "cgu", "vanished", "--type=merge", "-p", `{"metadata": {"finalizers": null}}`)
-		c.kubectl("delete", "cgu", "--all")
+		c.Kubectl("patch", "cgu", "vanished", "--type=merge", "-p", `{"metadata": {"finalizers": null}}`)
+		c.Kubectl("delete", "cgu", "--all")
 		defer c.stopOperator(c.startOperator("after-vanishing"))
-		c.eventually("its objects are swept", func() bool {
+		c.Eventually("its objects are swept", func() bool {
 			return len(c.inventory()) == len(before)
 		})
 		c.expectNothingLeft(before)
@@ -164,7 +165,7 @@ func TestOnAHub(t *testing.T) {
 		running := c.inventory()
 		c.crash(operator)
 		defer c.stopOperator(c.startOperator("second"))
-		c.apply("probe", "clusters: [e], enable: false")
+		c.Apply("probe", "clusters: [e], enable: false")
 		c.awaitReason("probe", conditions.Progressing, "NotEnabled")
 		c.awaitQuiet()
 		if after := c.inventory(); !slices.Equal(running, after) {

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/daytwo/daytwo/examples/operator/internal/hubtest"
+	"github.com/daytwo/daytwo/examples/operator/internal/operatortest"
 )
 
 const (
@@ -34,7 +35,8 @@ type hubCluster struct {
 func startHub(t *testing.T, options hubtest.Options) hubCluster {
 	t.Helper()
 	hub := hubtest.Start(t, options)
-	return hubCluster{cluster: newCluster(t, hub.Server), hub: hub}
+	c := cluster{operatortest.NewCluster(t, hub.Server)}
+	return hubCluster{cluster: c, hub: hub}
 }
 
 func (c hubCluster) run(name string, test func(c hubCluster)) {
@@ -45,8 +47,8 @@ func (c hubCluster) run(name string, test func(c hubCluster)) {
 
 func (c hubCluster) installOperator() {
 	c.Helper()
-	c.install("config/ran.openshift.io_clustergroupupgrades.yaml")
-	c.install("config/hub")
+	c.Install("config/ran.openshift.io_clustergroupupgrades.yaml")
+	c.Install("config/hub")
 }
 
 func (c hubCluster) startOperator(name string, flags ...string) *exec.Cmd {
@@ -57,9 +59,9 @@ func (c hubCluster) startOperator(name string, flags ...string) *exec.Cmd {
 // crash kills a replica and deletes its lease, so that the next need not wait for it.
 func (c hubCluster) crash(operator *exec.Cmd) {
 	c.Helper()
-	c.check(operator.Process.Kill())
+	c.Check(operator.Process.Kill())
 	_ = operator.Wait() // It reports the kill.
-	c.kubectl("delete", "--ignore-not-found", "lease", "daytwo-operator", "-n", "daytwo")
+	c.Kubectl("delete", "--ignore-not-found", "lease", "daytwo-operator", "-n", "daytwo")
 }
 
 // drift leaves the clusters in breach of a policy of the namespace "fleet".
@@ -71,7 +73,7 @@ func (c hubCluster) drift(policy string, clusters ...string) {
 
 func (c hubCluster) awaitEnforced(clusters ...string) {
 	c.Helper()
-	c.eventually(fmt.Sprint("just ", clusters, " are enforced"), func() bool {
+	c.Eventually(fmt.Sprint("just ", clusters, " are enforced"), func() bool {
 		return slices.Equal(c.hub.Enforced(), clusters)
 	})
 }
@@ -81,11 +83,11 @@ func (c hubCluster) inventory() []string {
 	c.Helper()
 	var lines []string
 	for _, resource := range []schema.GroupVersionResource{hubtest.Policies, hubtest.PlacementBindings, hubtest.Placements, hubtest.PlacementRules} {
-		list, err := c.server.Client.Resource(resource).Namespace("fleet").List(c.Context(), metav1.ListOptions{})
+		list, err := c.Server.Client.Resource(resource).Namespace("fleet").List(c.Context(), metav1.ListOptions{})
 		if apierrors.IsNotFound(err) {
 			continue
 		}
-		c.check(err)
+		c.Check(err)
 		for _, o := range list.Items {
 			lines = append(lines, fmt.Sprintln(o.GetKind(), o.GetName(), o.GetUID(), o.GetGeneration(), o.GetLabels(), o.GetAnnotations()))
 		}
@@ -103,7 +105,7 @@ func (c hubCluster) expectNothingLeft(before []string) {
 
 // requests are the operator's, without those of the leader's election.
 func (c cluster) requests() []hubtest.Request {
-	return slices.DeleteFunc(c.server.Requests(operatorUser), func(r hubtest.Request) bool {
+	return slices.DeleteFunc(c.Server.Requests(operatorUser), func(r hubtest.Request) bool {
 		return r.Resource == "leases"
 	})
 }
@@ -111,7 +113,7 @@ func (c cluster) requests() []hubtest.Request {
 // awaitQuiet waits until the operator has made no request for two seconds.
 func (c cluster) awaitQuiet() {
 	c.Helper()
-	c.eventually("the operator is quiet", func() bool {
+	c.Eventually("the operator is quiet", func() bool {
 		before := len(c.requests())
 		time.Sleep(2 * time.Second)
 		return len(c.requests()) == before
@@ -132,7 +134,7 @@ func (c cluster) expectNoRequests(meanwhile func()) {
 // expectGoodConduct holds every request so far to the role, to strict validation and to the operator's own objects.
 func (c hubCluster) expectGoodConduct() {
 	c.Helper()
-	for _, r := range c.server.Requests(operatorUser) {
+	for _, r := range c.Server.Requests(operatorUser) {
 		if r.Code == http.StatusForbidden {
 			c.Fatalf("the operator lacks a right: %+v", r)
 		}
@@ -141,7 +143,7 @@ func (c hubCluster) expectGoodConduct() {
 			c.Errorf("the operator touched somebody else's object: %+v", r)
 		}
 	}
-	if lax := c.server.LaxWrites(operatorUser); len(lax) > 0 {
+	if lax := c.Server.LaxWrites(operatorUser); len(lax) > 0 {
 		c.Errorf("%d writes were not strictly valid, first %+v", len(lax), lax[0])
 	}
 }

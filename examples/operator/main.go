@@ -1,12 +1,8 @@
 // Command operator reconciles ClusterGroupUpgrade resources, on an Open Cluster
 // Management hub or through shell commands.
-//
-// +groupName=ran.openshift.io
-// +versionName=v1alpha1
 package main
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"log/slog"
@@ -14,11 +10,12 @@ import (
 	_ "time/tzdata" // A maintenance window names a time zone, and a small image has none.
 
 	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/runtime"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/daytwo/daytwo/examples/operator/v1alpha1"
 )
 
 func main() {
@@ -33,39 +30,18 @@ func main() {
 	}
 }
 
-func run(s settings) (err error) {
+func run(s settings) error {
 	ctrl.SetLogger(logr.FromSlogHandler(slog.Default().Handler()))
 	config, err := ctrl.GetConfig()
 	if err != nil {
 		return err
 	}
-	api, err := client.New(config, client.Options{Scheme: newScheme()})
-	if err != nil {
+	scheme := runtime.NewScheme()
+	if err := v1alpha1.AddToScheme(scheme); err != nil {
 		return err
 	}
-	events, err := newPublisher(config)
-	if err != nil {
-		return err
-	}
-	defer events.close()
-
-	r := newReconciler(api, events, s.options)
-	var closeFleet func() error
-	if s.fleetPath == "" {
-		closeFleet, err = r.useHub(s, config)
-	} else {
-		closeFleet, err = r.useCommands(s)
-	}
-	if err != nil {
-		return err
-	}
-	defer func() {
-		err = errors.Join(err, closeFleet())
-	}()
-
-	metrics.Registry.MustRegister(clusterGauge)
 	manager, err := ctrl.NewManager(config, ctrl.Options{
-		Scheme:                  api.Scheme(),
+		Scheme:                  scheme,
 		Cache:                   cache.Options{DefaultTransform: cache.TransformStripManagedFields()},
 		Metrics:                 server.Options{BindAddress: s.metricsAddress},
 		LeaderElection:          true,
@@ -75,9 +51,8 @@ func run(s settings) (err error) {
 	if err != nil {
 		return err
 	}
-	r.cache = manager.GetCache()
-	if err := r.register(manager); err != nil {
-		return err
+	if s.fleetPath == "" {
+		return runOnHub(manager, s)
 	}
-	return manager.Start(ctrl.SetupSignalHandler())
+	return runWithCommands(manager, s)
 }

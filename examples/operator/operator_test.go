@@ -19,7 +19,7 @@ import (
 var statusWrites = regexp.MustCompile(`(?m)^apiserver_request_total\{.*resource="clustergroupupgrades".*verb="PUT".*`)
 
 func (c cluster) countStatusWrites() string {
-	metrics := c.kubectl("get", "--raw", "/metrics")
+	metrics := c.Kubectl("get", "--raw", "/metrics")
 	return fmt.Sprint(statusWrites.FindAllString(metrics, -1))
 }
 
@@ -31,70 +31,70 @@ func (c cluster) isRunning(clusterName string) bool {
 
 func (c cluster) awaitNoFinalizer(name string) {
 	c.Helper()
-	c.eventually(name+" has no finalizer", func() bool {
-		return len(c.get(name).Finalizers) == 0
+	c.Eventually(name+" has no finalizer", func() bool {
+		return len(c.Get(name).Finalizers) == 0
 	})
 }
 
 func TestUpgrades(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t)
-	c.install("config")
+	c.Install("config")
 	c.write("fleet.yaml", "{policies: [p, q], clusters: [a, b, c, d, e, f, g, h, i]}")
 	c.startOperator("operator")
 
 	c.run("an idle upgrade is not written", func(c cluster) {
-		c.apply("second", "clusters: [c], blockingCRs: [{name: first}]")
-		c.apply("first", "clusters: [a, b], enable: false")
+		c.Apply("second", "clusters: [c], blockingCRs: [{name: first}]")
+		c.Apply("first", "clusters: [a, b], enable: false")
 		c.awaitReason("first", conditions.Progressing, "NotEnabled")
 		c.awaitReason("second", conditions.Progressing, "IncompleteBlockingCR")
 		time.Sleep(time.Second)
 		before := c.countStatusWrites()
 		// Each annotation makes the operator look at both again.
 		for i := range 3 {
-			c.kubectl("annotate", "--overwrite", "cgu", "--all", fmt.Sprint("poke=", i))
+			c.Kubectl("annotate", "--overwrite", "cgu", "--all", fmt.Sprint("poke=", i))
 			time.Sleep(400 * time.Millisecond)
 		}
-		c.expect("the writes are counted", before, "subresource=.status")
-		c.expect("the writes", c.countStatusWrites(), "^"+regexp.QuoteMeta(before)+"$")
+		c.Expect("the writes are counted", before, "subresource=.status")
+		c.Expect("the writes", c.countStatusWrites(), "^"+regexp.QuoteMeta(before)+"$")
 	})
 
 	c.run("a blocker goes first", func(c cluster) {
-		c.apply("first", "clusters: [a, b]")
+		c.Apply("first", "clusters: [a, b]")
 		c.awaitSuccess("second")
-		c.expect("the order", c.read("log"), "^a\nb\nc\n$")
-		c.expect("the columns", c.kubectl("get", "cgu", "first"), `STAGE +STATE +BATCH +AGE +DETAILS\nfirst +Succeeded +Completed`)
-		c.awaitEvent("first", "Normal", "BatchOpened", "2")
-		c.awaitEvent("first", "Normal", conditions.Succeeded, "")
+		c.Expect("the order", c.read("log"), "^a\nb\nc\n$")
+		c.Expect("the columns", c.Kubectl("get", "cgu", "first"), `STAGE +STATE +BATCH +AGE +DETAILS\nfirst +Succeeded +Completed`)
+		c.AwaitEvent("first", "Normal", "BatchOpened", "2")
+		c.AwaitEvent("first", "Normal", conditions.Succeeded, "")
 	})
 
 	c.run("a failure's cause is an Event", func(c cluster) {
 		c.write("fail-d", "")
-		c.apply("failing", "clusters: [d]")
-		c.awaitEvent("failing", "Warning", "CommandFailed", `\bp on d\b.*exit 3.*disk is 100% full`)
+		c.Apply("failing", "clusters: [d]")
+		c.AwaitEvent("failing", "Warning", "CommandFailed", `\bp on d\b.*exit 3.*disk is 100% full`)
 	})
 
 	c.run("the spec stays as it was written", func(c cluster) {
 		// Go would leave out the empty list and the false.
-		c.apply("untouched", "clusters: [e], backup: false, clusterSelector: [], enable: false")
+		c.Apply("untouched", "clusters: [e], backup: false, clusterSelector: [], enable: false")
 		c.awaitReason("untouched", conditions.Progressing, "NotEnabled")
-		want := c.getRaw("untouched").Object["spec"].(map[string]any)
+		want := c.GetRaw("untouched").Object["spec"].(map[string]any)
 		want["enable"] = true
-		c.kubectl("patch", "cgu", "untouched", "--type=merge", "-p", `{"spec": {"enable": true}}`)
+		c.Kubectl("patch", "cgu", "untouched", "--type=merge", "-p", `{"spec": {"enable": true}}`)
 		c.awaitSuccess("untouched")
 		c.awaitNoFinalizer("untouched")
-		if diff := cmp.Diff(want, c.getRaw("untouched").Object["spec"]); diff != "" {
+		if diff := cmp.Diff(want, c.GetRaw("untouched").Object["spec"]); diff != "" {
 			c.Errorf("the spec (-want +got):\n%s", diff)
 		}
 	})
 
 	c.run("deleting an upgrade ends its commands first", func(c cluster) {
 		c.hold("f")
-		c.apply("deleted", "clusters: [f]")
+		c.Apply("deleted", "clusters: [f]")
 		c.awaitRemediation("f")
-		c.delete("deleted")
-		c.eventually("the upgrade has gone", func() bool {
-			return c.isGone("deleted")
+		c.Delete("deleted")
+		c.Eventually("the upgrade has gone", func() bool {
+			return c.IsGone("deleted")
 		})
 		if c.isRunning("f") {
 			c.Error("the upgrade has gone, and its remediation still runs")
@@ -103,29 +103,29 @@ func TestUpgrades(t *testing.T) {
 
 	c.run("an upgrade that has timed out keeps its finalizer while a command runs", func(c cluster) {
 		c.hold("g")
-		c.apply("straggler", "clusters: [g]")
+		c.Apply("straggler", "clusters: [g]")
 		c.awaitRemediation("g")
-		c.apply("straggler", "clusters: [g], remediationStrategy: {maxConcurrency: 1, timeout: 0}")
+		c.Apply("straggler", "clusters: [g], remediationStrategy: {maxConcurrency: 1, timeout: 0}")
 		c.awaitReason("straggler", conditions.Succeeded, "TimedOut")
 		time.Sleep(time.Second)
-		c.expect("the finalizers", fmt.Sprint(c.get("straggler").Finalizers), finalizer)
+		c.Expect("the finalizers", fmt.Sprint(c.Get("straggler").Finalizers), "ran.openshift.io/daytwo-commands")
 		c.release("g")
 		c.awaitNoFinalizer("straggler")
 	})
 
 	c.run("two upgrades take turns on a cluster", func(c cluster) {
 		c.hold("h")
-		c.apply("with-p", "clusters: [h]")
-		c.apply("with-q", "clusters: [h], managedPolicies: [q]")
+		c.Apply("with-p", "clusters: [h]")
+		c.Apply("with-q", "clusters: [h], managedPolicies: [q]")
 		c.awaitRemediation("h")
-		c.apply("elsewhere", "clusters: [i]")
+		c.Apply("elsewhere", "clusters: [i]")
 		c.awaitSuccess("elsewhere")
 		time.Sleep(time.Second)
-		c.expect("the remediations at once", c.read("log-with-p")+c.read("log-with-q"), "^h\n$")
+		c.Expect("the remediations at once", c.read("log-with-p")+c.read("log-with-q"), "^h\n$")
 		c.release("h")
 		c.awaitSuccess("with-p")
 		c.awaitSuccess("with-q")
-		c.expect("the remediations in all", c.read("log-with-p")+c.read("log-with-q"), "^h\nh\n$")
+		c.Expect("the remediations in all", c.read("log-with-p")+c.read("log-with-q"), "^h\nh\n$")
 	})
 
 	if strings.Contains(c.read("operator.log"), "forbidden") {
@@ -136,7 +136,7 @@ func TestUpgrades(t *testing.T) {
 func TestRestarts(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t)
-	c.install("config")
+	c.Install("config")
 	c.write("fleet.yaml", `
 policies: [p, q]
 clusters:
@@ -149,21 +149,21 @@ clusters:
 
 	c.run("label edits outlive a restart", func(c cluster) {
 		operator := c.startOperator("before")
-		c.apply("label-out", "clusters: [d], actions: {afterCompletion: {removeClusterLabels: [ring]}}")
+		c.Apply("label-out", "clusters: [d], actions: {afterCompletion: {removeClusterLabels: [ring]}}")
 		c.awaitSuccess("label-out")
 		c.stopOperator(operator)
 
 		operator = c.startOperator("after")
-		c.apply("ring", `clusterSelector: ["ring=1"], managedPolicies: [q]`)
+		c.Apply("ring", `clusterSelector: ["ring=1"], managedPolicies: [q]`)
 		c.awaitSuccess("ring")
-		c.expect("the clusters that were upgraded", c.read("log-ring"), "^e\n$")
+		c.Expect("the clusters that were upgraded", c.read("log-ring"), "^e\n$")
 		c.awaitNoFinalizer("ring")
 		c.stopOperator(operator)
 	})
 
 	c.run("an ended upgrade can be deleted without the operator", func(c cluster) {
-		c.delete("ring")
-		if !c.isGone("ring") {
+		c.Delete("ring")
+		if !c.IsGone("ring") {
 			c.Error("the upgrade is still there")
 		}
 	})
@@ -174,21 +174,21 @@ clusters:
 			replicas[name] = c.startOperator(name)
 		}
 		c.hold("b")
-		c.apply("long", "clusters: [a, b, c]")
+		c.Apply("long", "clusters: [a, b, c]")
 		c.awaitRemediation("b")
-		started := c.get("long").Status.Rollout.StartedAt
+		started := c.Get("long").Status.Rollout.StartedAt
 		leader, found := replicas[strings.TrimSpace(c.read("leader"))]
 		if !found {
 			c.Fatal("no replica has run the remediation")
 		}
-		c.check(leader.Process.Kill())
+		c.Check(leader.Process.Kill())
 		_ = leader.Wait() // It reports the kill.
 		c.release("b")
 		c.awaitHealth("long", status.CurrentStatus)
-		if got := c.get("long").Status.Rollout.StartedAt; !got.Equal(started) {
+		if got := c.Get("long").Status.Rollout.StartedAt; !got.Equal(started) {
 			c.Errorf("the upgrade started at %v, and now says %v", started, got)
 		}
-		c.expect("the remediations", c.read("log-long"), "^a\nb\nb\nc\n$")
-		c.expect("the clusters", c.kubectl("get", "cgu", "long", "-o", "jsonpath={.status.clusters[*].name}"), "^a b c$")
+		c.Expect("the remediations", c.read("log-long"), "^a\nb\nb\nc\n$")
+		c.Expect("the clusters", c.Kubectl("get", "cgu", "long", "-o", "jsonpath={.status.clusters[*].name}"), "^a b c$")
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"github.com/daytwo/daytwo/conditions"
+	"github.com/daytwo/daytwo/examples/operator/v1alpha1"
 )
 
 // The operator of commit 7e7b1d1 stored these upgrades, under the CRD and role in
@@ -17,35 +18,35 @@ import (
 func TestReleasedUpgradesGoOn(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t)
-	c.install("testdata/released")
+	c.Install("testdata/released")
 	var recorded []*unstructured.Unstructured
-	c.check(json.Unmarshal(must(os.ReadFile("testdata/upgrades-v1.json")), &recorded))
+	c.Check(json.Unmarshal(must(os.ReadFile("testdata/upgrades-v1.json")), &recorded))
 	for _, object := range recorded {
 		stored := object.DeepCopy()
-		c.check(c.api.Create(c.Context(), stored))
+		c.Check(c.API.Create(c.Context(), stored))
 		stored.Object["status"] = object.Object["status"]
-		c.check(c.api.Status().Update(c.Context(), stored))
+		c.Check(c.API.Status().Update(c.Context(), stored))
 	}
 	c.write("fleet.yaml", "{policies: [p], clusters: [a, b, c, d, e, f, g, h, i]}")
 	for _, name := range []string{"a", "e", "g"} {
 		c.write("done-"+name+"-p", "")
 	}
-	before := c.get("running").Status.Rollout
+	before := c.Get("running").Status.Rollout
 	c.startOperator("operator")
 
 	c.run("under the old CRD it says what to do", func(c cluster) {
-		c.apply("new", "clusters: [i]")
+		c.Apply("new", "clusters: [i]")
 		for _, name := range []string{"running", "new"} {
-			c.awaitEvent(name, "Warning", "CannotStep", "apply .*config/ again")
-			c.awaitReason(name, stalled, "Refused")
+			c.AwaitEvent(name, "Warning", "CannotStep", "apply .*config/ again")
+			c.awaitReason(name, v1alpha1.Stalled, "Refused")
 		}
-		c.expect("the remediations", c.read("log"), "^$")
-		if diff := cmp.Diff(before, c.get("running").Status.Rollout); diff != "" {
+		c.Expect("the remediations", c.read("log"), "^$")
+		if diff := cmp.Diff(before, c.Get("running").Status.Rollout); diff != "" {
 			c.Errorf("the rollout (-want +got):\n%s", diff)
 		}
 	})
 
-	c.install("config")
+	c.Install("config")
 	for name, want := range map[string]status.Status{
 		"new":         status.CurrentStatus,
 		"running":     status.CurrentStatus,
@@ -55,13 +56,13 @@ func TestReleasedUpgradesGoOn(t *testing.T) {
 		"partly-done": status.FailedStatus,
 	} {
 		c.run(name, func(c cluster) {
-			c.eventually("the operator has seen it under the new CRD", func() bool {
-				return c.get(name).Status.ObservedGeneration == 1
+			c.Eventually("the operator has seen it under the new CRD", func() bool {
+				return c.Get(name).Status.ObservedGeneration == 1
 			})
 			c.awaitHealth(name, want)
 		})
 	}
-	c.expect("the upgrade that was running", c.read("log-running"), "^b\nc\n$")
-	c.expect("those that had ended", c.read("log-succeeded")+c.read("log-timed-out")+c.read("log-partly-done"), "^$")
+	c.Expect("the upgrade that was running", c.read("log-running"), "^b\nc\n$")
+	c.Expect("those that had ended", c.read("log-succeeded")+c.read("log-timed-out")+c.read("log-partly-done"), "^$")
 	c.awaitReason("timed-out", conditions.Succeeded, "TimedOut")
 }

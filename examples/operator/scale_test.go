@@ -44,9 +44,9 @@ func (c hubCluster) measureUpgrade(name, spec string, enforced []string) int {
 	h := c.recordHistory()
 	before := len(c.requests())
 	began := time.Now()
-	c.apply(name, spec)
+	c.Apply(name, spec)
 	c.awaitPatiently(name+" has ended", func() bool {
-		return c.get(name).Status.Ended()
+		return c.Get(name).Status.Ended()
 	})
 	took := time.Since(began).Round(time.Second)
 	c.awaitReason(name, conditions.Succeeded, "Completed")
@@ -67,7 +67,7 @@ func (c hubCluster) measureUpgrade(name, spec string, enforced []string) int {
 func (c hubCluster) startAndPlan(name string) *exec.Cmd {
 	c.Helper()
 	before := len(c.requests())
-	c.apply("idle-"+name, "allClusters: true, enable: false, remediationStrategy: {maxConcurrency: 100}")
+	c.Apply("idle-"+name, "allClusters: true, enable: false, remediationStrategy: {maxConcurrency: 100}")
 	operator := c.startOperator(name)
 	c.awaitReason("idle-"+name, conditions.Progressing, "NotEnabled")
 	c.awaitQuiet()
@@ -86,7 +86,7 @@ func (c hubCluster) grow(names []string) {
 	}
 	c.hub.AddClusters(nil, names...)
 	c.hub.Placement.Resume()
-	c.kubectl("wait", "--timeout=2m", "-n", "fleet", "placement/p-inform", "--for=jsonpath={.status.numberOfSelectedClusters}="+strconv.Itoa(fleetSize))
+	c.Kubectl("wait", "--timeout=2m", "-n", "fleet", "placement/p-inform", "--for=jsonpath={.status.numberOfSelectedClusters}="+strconv.Itoa(fleetSize))
 	c.hub.Propagator.Resume()
 	c.awaitPatiently("every cluster has reported", func() bool {
 		return !slices.ContainsFunc(names, func(name string) bool {
@@ -114,23 +114,23 @@ func TestThousandsOfClusters(t *testing.T) {
 	c.drift("p", names[:ring]...)
 	operator := c.startAndPlan("small")
 	small := c.measureUpgrade("among-20", spec, names[:ring])
-	c.delete("idle-small")
+	c.Delete("idle-small")
 	c.stopOperator(operator)
 
 	c.hub.Drift("fleet.p", names[:ring]...)
 	c.grow(names[ring:])
 	c.hub.AwaitVerdict("fleet.p", hubtest.NonCompliant, names...)
 	operator = c.startAndPlan("large")
-	if planned := len(c.get("idle-large").Status.RemediationPlan); planned != 35 {
+	if planned := len(c.Get("idle-large").Status.RemediationPlan); planned != 35 {
 		t.Errorf("the idle upgrade has %d batches, want 35", planned)
 	}
 	c.expectNoRequests(func() {
 		for i := range 5 {
-			c.kubectl("annotate", "--overwrite", "managedcluster", names[i], "poke=yes")
+			c.Kubectl("annotate", "--overwrite", "managedcluster", names[i], "poke=yes")
 			time.Sleep(time.Second)
 		}
 	})
-	c.delete("idle-large")
+	c.Delete("idle-large")
 	// How many verdicts one step takes in depends on timing, so the counts are not equal.
 	if large := c.measureUpgrade("among-3500", spec, names[:ring]); large > 2*small {
 		t.Errorf("the upgrade took %d requests in the large fleet, and %d in the small", large, small)

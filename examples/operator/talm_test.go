@@ -10,6 +10,7 @@ import (
 
 	"github.com/daytwo/daytwo/conditions"
 	"github.com/daytwo/daytwo/examples/operator/internal/hubtest"
+	"github.com/daytwo/daytwo/examples/operator/v1alpha1"
 )
 
 const talmsUpgrades = `
@@ -69,7 +70,7 @@ func TestMovingOverFromTALM(t *testing.T) {
 	t.Parallel()
 	crd := hubtest.Corpus(t, "conditions/crd.yaml")
 	c := startHub(t, hubtest.Options{NoPlacement: true})
-	c.install(crd)
+	c.Install(crd)
 	c.hub.AddClusters(nil, "a", "b", "c", "d")
 	c.hub.AddPolicy("fleet.p")
 	before := c.inventory()
@@ -78,10 +79,10 @@ func TestMovingOverFromTALM(t *testing.T) {
 	c.hub.Apply(talmsUpgrades)
 	c.hub.Apply(talmsLeftovers)
 	c.hub.Apply(hubtest.PolicyManifest("fleet.running-p-copy", "1"))
-	c.kubectl("label", "-n", "fleet", "policy/running-p-copy", "openshift-cluster-group-upgrades/clusterGroupUpgrade=running")
+	c.Kubectl("label", "-n", "fleet", "policy/running-p-copy", "openshift-cluster-group-upgrades/clusterGroupUpgrade=running")
 	now := time.Now().UTC().Format(time.RFC3339)
-	c.kubectl("patch", "cgu", "running", "--subresource=status", "--type=merge", "-p", fmt.Sprintf(talmsRunningStatus, now))
-	c.kubectl("patch", "cgu", "ended", "--subresource=status", "--type=merge", "-p", fmt.Sprintf(talmsEndedStatus, now))
+	c.Kubectl("patch", "cgu", "running", "--subresource=status", "--type=merge", "-p", fmt.Sprintf(talmsRunningStatus, now))
+	c.Kubectl("patch", "cgu", "ended", "--subresource=status", "--type=merge", "-p", fmt.Sprintf(talmsEndedStatus, now))
 	c.hub.AwaitVerdict("fleet.p", hubtest.Compliant, "a")
 	c.awaitEnforced("a", "b")
 
@@ -90,30 +91,30 @@ func TestMovingOverFromTALM(t *testing.T) {
 	_, script, _ := strings.Cut(section, "```sh\n")
 	script, _, _ = strings.Cut(script, "```")
 	shell := exec.CommandContext(t.Context(), "sh", "-ec", script)
-	shell.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + c.server.Dir, "KUBECONFIG=" + c.path("admin")}
+	shell.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + c.Server.Dir, "KUBECONFIG=" + c.path("admin")}
 	if out, err := shell.CombinedOutput(); err != nil {
 		t.Fatalf("the steps: %v\n%s", err, out)
 	}
 	c.expectNothingLeft(before)
-	c.expect("the finalizers", fmt.Sprint(c.get("running").Finalizers, c.get("ended").Finalizers), `^\[example.com/other\] \[\]$`)
+	c.Expect("the finalizers", fmt.Sprint(c.Get("running").Finalizers, c.Get("ended").Finalizers), `^\[example.com/other\] \[\]$`)
 
 	h := c.recordHistory()
 	// The history begins with this version of the upgrade.
-	c.kubectl("annotate", "cgu", "running", "moved=yes")
+	c.Kubectl("annotate", "cgu", "running", "moved=yes")
 	c.hub.Release("b")
 	c.startOperator("operator", "--talm")
 	c.awaitSuccess("running")
-	c.eventually("only the other finalizer is left", func() bool {
-		return len(c.get("running").Finalizers) == 1
+	c.Eventually("only the other finalizer is left", func() bool {
+		return len(c.Get("running").Finalizers) == 1
 	})
 	c.hub.AwaitVerdict("fleet.p", hubtest.Compliant, "a", "b", "c")
 	c.expectEnforced(h, "b", "c")
 	c.expectNothingLeft(before)
-	c.awaitReason("ended", stalled, "TimedOut")
-	if ended, _ := c.get("ended").Status.Condition(conditions.Succeeded); ended.Reason != "TimedOut" {
+	c.awaitReason("ended", v1alpha1.Stalled, "TimedOut")
+	if ended, _ := c.Get("ended").Status.Condition(conditions.Succeeded); ended.Reason != "TimedOut" {
 		t.Errorf("the upgrade that had timed out now says %+v", ended)
 	}
-	c.delete("ended")
+	c.Delete("ended")
 	c.awaitGone("ended")
 	c.expectGoodConduct()
 }

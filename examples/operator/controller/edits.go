@@ -1,4 +1,4 @@
-package main
+package controller
 
 import (
 	"context"
@@ -6,24 +6,36 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/daytwo/daytwo/conditions"
+	"github.com/daytwo/daytwo/conditions/command"
+	"github.com/daytwo/daytwo/examples/operator/v1alpha1"
 )
 
 const editVersion = 1
 
-// An editStore keeps the fleet's edits in the API server, for the next leader. Each
-// cluster has an object of its own, so no object grows with the fleet. ConfigMaps
-// would need a right that also covers the one with the operator's scripts.
+// An editStore has an object for each cluster, so no object grows with the fleet.
+// ConfigMaps would need a right that also covers the one with the operator's scripts.
 type editStore struct {
-	api client.Client // It must not read from a cache.
+	api client.Client
+}
+
+// NewEditStore gives a value for [command.Options.Edits]. It keeps the label and annotation
+// edits of a command fleet as ClusterEdit resources, where the next leader finds them.
+func NewEditStore(manager ctrl.Manager) (command.EditStore, error) {
+	api, err := newClient(manager)
+	if err != nil {
+		return nil, err
+	}
+	return editStore{api: api}, nil
 }
 
 // Load gives the edits by cluster.
 func (s editStore) Load(ctx context.Context) (map[string]conditions.Edit, error) {
-	var stored ClusterEditList
+	var stored v1alpha1.ClusterEditList
 	if err := s.api.List(ctx, &stored); err != nil {
 		return nil, fmt.Errorf("list the ClusterEdits, whose CRD and role are in config/: %w", err)
 	}
@@ -40,7 +52,7 @@ func (s editStore) Load(ctx context.Context) (map[string]conditions.Edit, error)
 
 // Save replaces a cluster's edit.
 func (s editStore) Save(ctx context.Context, cluster string, edit conditions.Edit) error {
-	var stored ClusterEdit
+	var stored v1alpha1.ClusterEdit
 	stored.Name = objectName(cluster)
 	_, err := controllerutil.CreateOrUpdate(ctx, s.api, &stored, func() error {
 		stored.Version = editVersion

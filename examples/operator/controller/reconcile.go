@@ -1,6 +1,7 @@
-package main
+package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/daytwo/daytwo/conditions"
 	"github.com/daytwo/daytwo/examples/operator/hub"
+	"github.com/daytwo/daytwo/examples/operator/v1alpha1"
 )
 
 var errOldCRD = fmt.Errorf("%w: the installed CRD would drop part of the status; apply the operator's config/ again, or on a hub just its CRD and config/hub", conditions.ErrRefused)
@@ -24,9 +26,9 @@ type reconciler struct {
 	api     client.Client // It reads from the API server itself.
 	cache   client.Reader
 	events  *publisher
-	fleet   fleet
+	fleet   Fleet
 	options conditions.Options
-	// idlePoll, if set, is the time between steps of an upgrade that has no deadline.
+	// idlePoll is the time between steps of an upgrade that has no deadline.
 	idlePoll time.Duration
 
 	// leadingSince is the time of the first Reconcile, which follows the election.
@@ -34,19 +36,22 @@ type reconciler struct {
 	// active holds the upgrades that this process has stepped and not yet cleaned up.
 	active map[types.NamespacedName]*activeUpgrade
 	// latest holds each upgrade as this process last read it from the API server, or wrote it.
-	latest map[types.NamespacedName]*ClusterGroupUpgrade
+	latest map[types.NamespacedName]*v1alpha1.ClusterGroupUpgrade
 	// warned holds the refusal that an upgrade's last Event gave.
 	warned map[types.NamespacedName]string
 }
 
-func newReconciler(api client.Client, events *publisher, options conditions.Options) *reconciler {
+func newReconciler(api client.Client, cache client.Reader, events *publisher, fleet Fleet, o Options) *reconciler {
 	return &reconciler{
-		api:     api,
-		events:  events,
-		options: options,
-		active:  map[types.NamespacedName]*activeUpgrade{},
-		latest:  map[types.NamespacedName]*ClusterGroupUpgrade{},
-		warned:  map[types.NamespacedName]string{},
+		api:      api,
+		cache:    cache,
+		events:   events,
+		fleet:    fleet,
+		options:  o.Step,
+		idlePoll: cmp.Or(o.IdlePoll, time.Minute),
+		active:   map[types.NamespacedName]*activeUpgrade{},
+		latest:   map[types.NamespacedName]*v1alpha1.ClusterGroupUpgrade{},
+		warned:   map[types.NamespacedName]string{},
 	}
 }
 
@@ -104,7 +109,7 @@ func (r *reconciler) handle(ctx context.Context, request ctrl.Request) (ctrl.Res
 }
 
 // refuse reports a refusal once, so that its retries cost the API server nothing.
-func (r *reconciler) refuse(ctx context.Context, cgu *ClusterGroupUpgrade, cause error) error {
+func (r *reconciler) refuse(ctx context.Context, cgu *v1alpha1.ClusterGroupUpgrade, cause error) error {
 	name := client.ObjectKeyFromObject(cgu)
 	warning := fmt.Sprint(cgu.UID, cause)
 	if r.warned[name] != warning {
@@ -121,7 +126,7 @@ func (r *reconciler) refuse(ctx context.Context, cgu *ClusterGroupUpgrade, cause
 	return nil
 }
 
-func (r *reconciler) reconcile(ctx context.Context, cgu *ClusterGroupUpgrade) (ctrl.Result, error) {
+func (r *reconciler) reconcile(ctx context.Context, cgu *v1alpha1.ClusterGroupUpgrade) (ctrl.Result, error) {
 	if err := r.cleanUpVanished(ctx, client.ObjectKeyFromObject(cgu), cgu.UID); err != nil {
 		return ctrl.Result{}, err
 	}
@@ -133,7 +138,7 @@ func (r *reconciler) reconcile(ctx context.Context, cgu *ClusterGroupUpgrade) (c
 		return ctrl.Result{}, errOldCRD
 	}
 
-	upgrade := cgu.upgrade()
+	upgrade := upgradeOf(cgu)
 	seen, err := r.observe(ctx, upgrade)
 	if err != nil {
 		return ctrl.Result{}, err
@@ -192,7 +197,7 @@ func (r *reconciler) observe(ctx context.Context, upgrade conditions.Upgrade) (c
 
 // others gives every other upgrade. They share the cache's memory, which Step only reads.
 func (r *reconciler) others(ctx context.Context, self types.UID) ([]conditions.Upgrade, error) {
-	var all ClusterGroupUpgradeList
+	var all v1alpha1.ClusterGroupUpgradeList
 	if err := r.cache.List(ctx, &all, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("list the other upgrades: %w", err)
 	}
@@ -201,7 +206,7 @@ func (r *reconciler) others(ctx context.Context, self types.UID) ([]conditions.U
 		if cgu.UID == self {
 			continue
 		}
-		other := cgu.upgrade()
+		other := upgradeOf(&cgu)
 		// The cache may not yet show that the other has just taken a cluster.
 		known := r.active[client.ObjectKeyFromObject(&cgu)]
 		if known != nil && known.upgrade.UID == cgu.UID {
@@ -213,10 +218,10 @@ func (r *reconciler) others(ctx context.Context, self types.UID) ([]conditions.U
 }
 
 // store writes the decision's status, with its health, if either has changed.
-func (r *reconciler) store(ctx context.Context, cgu *ClusterGroupUpgrade, decision conditions.Decision, others []conditions.Upgrade) error {
-	upgrade := cgu.upgrade()
+func (r *reconciler) store(ctx context.Context, cgu *v1alpha1.ClusterGroupUpgrade, decision conditions.Decision, others []conditions.Upgrade) error {
+	upgrade := upgradeOf(cgu)
 	upgrade.Status = decision.Status
-	status := cgu.statusWith(decision.Status, health(upgrade, others))
+	status := statusWith(cgu, decision.Status, health(upgrade, others))
 	if decision.Changed || !sameHealth(cgu.Status, status) {
 		cgu.Status = status
 		if err := r.api.Status().Update(ctx, cgu); err != nil {
@@ -228,13 +233,13 @@ func (r *reconciler) store(ctx context.Context, cgu *ClusterGroupUpgrade, decisi
 	if r.active[name] == nil {
 		r.active[name] = &activeUpgrade{started: sets.New[string]()}
 	}
-	r.active[name].upgrade = cgu.upgrade()
+	r.active[name].upgrade = upgradeOf(cgu)
 	return nil
 }
 
 // act tries every action, so that one cluster does not hold up the others. An action
 // that fails to start is still due at the next step.
-func (r *reconciler) act(ctx context.Context, cgu *ClusterGroupUpgrade, actions []conditions.Action) error {
+func (r *reconciler) act(ctx context.Context, cgu *v1alpha1.ClusterGroupUpgrade, actions []conditions.Action) error {
 	started := r.active[client.ObjectKeyFromObject(cgu)].started
 	failed := 0
 	for i, err := range conditions.Start(ctx, r.fleet, actions) {
@@ -253,8 +258,8 @@ func (r *reconciler) act(ctx context.Context, cgu *ClusterGroupUpgrade, actions 
 }
 
 // stall marks an upgrade that no retry can move, and leaves the rest of its status as it was.
-func (r *reconciler) stall(ctx context.Context, cgu *ClusterGroupUpgrade, cause error) error {
-	upgrade := cgu.upgrade()
+func (r *reconciler) stall(ctx context.Context, cgu *v1alpha1.ClusterGroupUpgrade, cause error) error {
+	upgrade := upgradeOf(cgu)
 	if succeeded(upgrade) {
 		return nil
 	}
@@ -262,7 +267,7 @@ func (r *reconciler) stall(ctx context.Context, cgu *ClusterGroupUpgrade, cause 
 	if _, err := conditions.Step(upgrade, conditions.Observation{}, time.Now(), r.options); err != nil {
 		return err
 	}
-	status := cgu.statusWith(upgrade.Status, &metav1.Condition{Type: stalled, Reason: "Refused", Message: cause.Error()})
+	status := statusWith(cgu, upgrade.Status, &metav1.Condition{Type: v1alpha1.Stalled, Reason: "Refused", Message: cause.Error()})
 	if sameHealth(cgu.Status, status) {
 		return nil
 	}

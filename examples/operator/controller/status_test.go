@@ -1,4 +1,4 @@
-package main
+package controller
 
 import (
 	"encoding/json"
@@ -14,12 +14,13 @@ import (
 	"github.com/daytwo/daytwo/conditions/conditionstest"
 	"github.com/daytwo/daytwo/conditions/fleetfile"
 	"github.com/daytwo/daytwo/examples/operator/internal/hubtest"
+	"github.com/daytwo/daytwo/examples/operator/v1alpha1"
 )
 
 // simulatedUpgrade takes all clusters at once. One fails its precache, and one its remediation.
-func simulatedUpgrade(name string, clusters int) (*ClusterGroupUpgrade, *conditionstest.Simulator) {
+func simulatedUpgrade(name string, clusters int) (*v1alpha1.ClusterGroupUpgrade, *conditionstest.Simulator) {
 	file := fleetfile.File{Policies: []conditions.Policy{{Name: "p", Soak: time.Minute}}}
-	cgu := &ClusterGroupUpgrade{
+	cgu := &v1alpha1.ClusterGroupUpgrade{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: "default"},
 		Spec: conditions.Spec{
 			ManagedPolicies:     []string{"p"},
@@ -40,31 +41,31 @@ func simulatedUpgrade(name string, clusters int) (*ClusterGroupUpgrade, *conditi
 
 // storeEachStatus puts each status of a simulated upgrade in the API server, and returns
 // the largest object's size. The server must keep what kept leaves of a status.
-func (c cluster) storeEachStatus(name string, clusters int, wording conditions.Wording, kept func(UpgradeStatus) UpgradeStatus) int {
+func (c cluster) storeEachStatus(name string, clusters int, wording conditions.Wording, kept func(v1alpha1.UpgradeStatus) v1alpha1.UpgradeStatus) int {
 	c.Helper()
 	cgu, simulator := simulatedUpgrade(name, clusters)
-	c.check(c.api.Create(c.Context(), cgu))
+	c.Check(c.API.Create(c.Context(), cgu))
 	largest := 0
 	for !cgu.Status.Ended() {
-		upgrade := cgu.upgrade()
+		upgrade := upgradeOf(cgu)
 		seen := must(simulator.Observe(c.Context(), upgrade))
 		decision := must(conditions.Step(upgrade, seen, simulator.Now(), conditions.Options{Wording: wording}))
 		if decision.Changed {
 			upgrade.Status = decision.Status
-			sent := cgu.statusWith(decision.Status, health(upgrade, nil))
+			sent := statusWith(cgu, decision.Status, health(upgrade, nil))
 			cgu.Status = *sent.DeepCopy()
-			c.check(c.api.Status().Update(c.Context(), cgu))
-			cgu = c.get(name)
+			c.Check(c.API.Status().Update(c.Context(), cgu))
+			cgu = c.Get(name)
 			// A stored time keeps only its seconds.
-			var want UpgradeStatus
-			c.check(json.Unmarshal(must(json.Marshal(kept(*sent.DeepCopy()))), &want))
+			var want v1alpha1.UpgradeStatus
+			c.Check(json.Unmarshal(must(json.Marshal(kept(*sent.DeepCopy()))), &want))
 			if !equality.Semantic.DeepEqual(want, cgu.Status) {
 				c.Fatalf("the server has changed the status (-sent +stored):\n%.2000s", diff.Diff(want, cgu.Status))
 			}
 			largest = max(largest, len(must(json.Marshal(cgu))))
 		}
 		for _, action := range decision.Actions {
-			c.check(simulator.Act(c.Context(), action))
+			c.Check(simulator.Act(c.Context(), action))
 		}
 		simulator.Advance(7 * time.Minute)
 	}
@@ -76,22 +77,22 @@ func TestStatusesAreAccepted(t *testing.T) {
 	c := startCluster(t)
 
 	c.run("by our CRD", func(c cluster) {
-		c.install("config")
-		whole := func(status UpgradeStatus) UpgradeStatus { return status }
+		c.Install("../config")
+		whole := func(status v1alpha1.UpgradeStatus) v1alpha1.UpgradeStatus { return status }
 		c.Log("3,500 clusters take", c.storeEachStatus("large", 3500, conditions.WordingSpec, whole), "bytes")
 	})
 
 	c.run("by TALM's CRD", func(c cluster) {
 		crd := hubtest.Corpus(c.T, "conditions/crd.yaml")
-		c.kubectl("delete", "--ignore-not-found", "crd/clustergroupupgrades.ran.openshift.io")
-		c.install(crd)
+		c.Kubectl("delete", "--ignore-not-found", "crd/clustergroupupgrades.ran.openshift.io")
+		c.Install(crd)
 		c.storeEachStatus("ours", 3, conditions.WordingSpec, talmsFields)
 		c.storeEachStatus("theirs", 3, conditions.WordingTALM, talmsFields)
 	})
 }
 
 // talmsFields drops what TALM's CRD has no place for.
-func talmsFields(status UpgradeStatus) UpgradeStatus {
+func talmsFields(status v1alpha1.UpgradeStatus) v1alpha1.UpgradeStatus {
 	status.ObservedGeneration = 0
 	status.Version = 0
 	status.SelectionDigest = ""

@@ -1,4 +1,4 @@
-package main
+package controller
 
 import (
 	"context"
@@ -14,6 +14,7 @@ import (
 
 	"github.com/daytwo/daytwo/conditions"
 	"github.com/daytwo/daytwo/examples/operator/hub"
+	"github.com/daytwo/daytwo/examples/operator/v1alpha1"
 )
 
 // finalizer is on an upgrade from before its first action until none of its commands can be
@@ -25,7 +26,7 @@ const stragglerPoll = 5 * time.Second
 
 // setFinalizer patches the metadata alone. An update would write the spec back in Go's
 // spelling, which counts as an edit.
-func (r *reconciler) setFinalizer(ctx context.Context, cgu *ClusterGroupUpgrade, wanted bool) error {
+func (r *reconciler) setFinalizer(ctx context.Context, cgu *v1alpha1.ClusterGroupUpgrade, wanted bool) error {
 	if controllerutil.ContainsFinalizer(cgu, finalizer) == wanted {
 		return nil
 	}
@@ -43,8 +44,8 @@ func (r *reconciler) setFinalizer(ctx context.Context, cgu *ClusterGroupUpgrade,
 
 // finalize ends the work of an upgrade that is being deleted, and lets it go.
 // It does not call Step, so an upgrade whose status Step refuses can be deleted too.
-func (r *reconciler) finalize(ctx context.Context, cgu *ClusterGroupUpgrade) error {
-	if err := r.fleet.CleanUp(ctx, cgu.upgrade()); err != nil {
+func (r *reconciler) finalize(ctx context.Context, cgu *v1alpha1.ClusterGroupUpgrade) error {
+	if err := r.fleet.CleanUp(ctx, upgradeOf(cgu)); err != nil {
 		return fmt.Errorf("end the work: %w", err)
 	}
 	delete(r.active, client.ObjectKeyFromObject(cgu))
@@ -70,12 +71,12 @@ func (r *reconciler) cleanUpVanished(ctx context.Context, name types.NamespacedN
 // suspend ends the enforcement of an upgrade that cannot be stepped, since neither its
 // timeout nor its window would. The batch is enforced again at the next step that works.
 // Commands end by themselves, and a precache or backup is over before the rollout starts.
-func (r *reconciler) suspend(ctx context.Context, cgu *ClusterGroupUpgrade) error {
-	_, isStanding := r.fleet.(sweeper)
+func (r *reconciler) suspend(ctx context.Context, cgu *v1alpha1.ClusterGroupUpgrade) error {
+	_, isStanding := r.fleet.(Sweeper)
 	if !isStanding || cgu.Status.Rollout.StartedAt == nil {
 		return nil
 	}
-	err := r.fleet.CleanUp(ctx, cgu.upgrade())
+	err := r.fleet.CleanUp(ctx, upgradeOf(cgu))
 	if err != nil && !errors.Is(err, hub.ErrPending) {
 		return fmt.Errorf("end the enforcement: %w", err)
 	}
@@ -84,13 +85,13 @@ func (r *reconciler) suspend(ctx context.Context, cgu *ClusterGroupUpgrade) erro
 
 // retire cleans up after an upgrade that has ended. A timeout leaves its remediations
 // running, so the finalizer stays until they have finished.
-func (r *reconciler) retire(ctx context.Context, cgu *ClusterGroupUpgrade) (ctrl.Result, error) {
+func (r *reconciler) retire(ctx context.Context, cgu *v1alpha1.ClusterGroupUpgrade) (ctrl.Result, error) {
 	// This comes first, since a fleet may keep something for an upgrade that it observes.
 	working, err := r.hasCommands(ctx, cgu)
 	if err != nil {
 		return ctrl.Result{}, err
 	}
-	if err := r.fleet.CleanUp(ctx, cgu.upgrade()); err != nil {
+	if err := r.fleet.CleanUp(ctx, upgradeOf(cgu)); err != nil {
 		return ctrl.Result{}, fmt.Errorf("clean up: %w", err)
 	}
 	if working {
@@ -101,7 +102,7 @@ func (r *reconciler) retire(ctx context.Context, cgu *ClusterGroupUpgrade) (ctrl
 }
 
 // hasCommands reports whether a command of the upgrade is queued or running.
-func (r *reconciler) hasCommands(ctx context.Context, cgu *ClusterGroupUpgrade) (bool, error) {
+func (r *reconciler) hasCommands(ctx context.Context, cgu *v1alpha1.ClusterGroupUpgrade) (bool, error) {
 	started := r.active[client.ObjectKeyFromObject(cgu)].started
 	if len(started) == 0 {
 		return false, nil

@@ -1,4 +1,4 @@
-package main
+package controller
 
 import (
 	"context"
@@ -12,6 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/daytwo/daytwo/examples/operator/v1alpha1"
 )
 
 const (
@@ -21,16 +23,14 @@ const (
 	maxRetryDelay = 10 * time.Second
 )
 
-// sweepRequest names no upgrade. It goes through their queue, so that none makes an object
-// between the sweep's list and its deletions.
-var sweepRequest = ctrl.Request{}
-
 // register has the manager call r when an upgrade or the fleet changes.
 func (r *reconciler) register(manager ctrl.Manager) error {
 	options := controller.Options{
 		// Two upgrades that were stepped at once could both take the same cluster.
 		MaxConcurrentReconciles: 1,
-		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](10*time.Millisecond, maxRetryDelay),
+		// The same goes for two replicas, whatever the manager's other controllers do.
+		NeedLeaderElection: new(true),
+		RateLimiter:        workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](10*time.Millisecond, maxRetryDelay),
 	}
 	// A change to one upgrade can release those that wait for it, or for its clusters.
 	wakeOthers := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, _ client.Object) []ctrl.Request {
@@ -44,16 +44,16 @@ func (r *reconciler) register(manager ctrl.Manager) error {
 	}
 	return ctrl.NewControllerManagedBy(manager).
 		WithOptions(options).
-		For(&ClusterGroupUpgrade{}).
-		Watches(&ClusterGroupUpgrade{}, wakeOthers).
-		Watches(&ClusterGroupUpgrade{}, sweepAfterDeletion).
+		For(&v1alpha1.ClusterGroupUpgrade{}).
+		Watches(&v1alpha1.ClusterGroupUpgrade{}, wakeOthers).
+		Watches(&v1alpha1.ClusterGroupUpgrade{}, sweepAfterDeletion).
 		WatchesRawSource(source.Func(r.followFleet)).
 		Complete(r)
 }
 
 // unfinished lists the upgrades that have not ended, or may still have commands or objects.
 func (r *reconciler) unfinished(ctx context.Context) []ctrl.Request {
-	var all ClusterGroupUpgradeList
+	var all v1alpha1.ClusterGroupUpgradeList
 	if err := r.cache.List(ctx, &all, client.UnsafeDisableDeepCopy); err != nil {
 		return nil // The cache fails only before its start, which queues every upgrade.
 	}

@@ -1,4 +1,4 @@
-package main
+package controller
 
 import (
 	"context"
@@ -18,6 +18,8 @@ import (
 
 	"github.com/daytwo/daytwo/conditions"
 	"github.com/daytwo/daytwo/examples/operator/hub"
+	"github.com/daytwo/daytwo/examples/operator/internal/operatortest"
+	"github.com/daytwo/daytwo/examples/operator/v1alpha1"
 )
 
 // A quietFleet has the clusters a, b and c, which never comply. It reports no jobs, so
@@ -88,13 +90,13 @@ func (f *busyFleet) Observe(ctx context.Context, u conditions.Upgrade) (conditio
 
 // A staleCache lists the upgrades as they once were.
 type staleCache struct {
-	upgrades ClusterGroupUpgradeList
+	upgrades v1alpha1.ClusterGroupUpgradeList
 }
 
 func (s *staleCache) Get(_ context.Context, key client.ObjectKey, object client.Object, _ ...client.GetOption) error {
 	for _, cgu := range s.upgrades.Items {
 		if cgu.Name == key.Name {
-			cgu.DeepCopyInto(object.(*ClusterGroupUpgrade))
+			cgu.DeepCopyInto(object.(*v1alpha1.ClusterGroupUpgrade))
 			return nil
 		}
 	}
@@ -102,32 +104,29 @@ func (s *staleCache) Get(_ context.Context, key client.ObjectKey, object client.
 }
 
 func (s *staleCache) List(_ context.Context, list client.ObjectList, _ ...client.ListOption) error {
-	s.upgrades.DeepCopyInto(list.(*ClusterGroupUpgradeList))
+	s.upgrades.DeepCopyInto(list.(*v1alpha1.ClusterGroupUpgradeList))
 	return nil
 }
 
 // newReconciler gives one that the test steps itself. Its upgrades go with the test.
-func (c cluster) newReconciler(f fleet) *reconciler {
-	events := must(newPublisher(rest.CopyConfig(c.config)))
+func (c cluster) newReconciler(f Fleet) *reconciler {
+	events := must(newPublisher(rest.CopyConfig(c.Server.Config), c.API.Scheme()))
 	c.Cleanup(func() {
 		events.close()
 		ctx := context.Background()
-		var all ClusterGroupUpgradeList
-		c.check(c.api.List(ctx, &all))
+		var all v1alpha1.ClusterGroupUpgradeList
+		c.Check(c.API.List(ctx, &all))
 		for _, cgu := range all.Items {
 			cgu.Finalizers = nil
-			c.check(c.api.Update(ctx, &cgu))
-			c.check(client.IgnoreNotFound(c.api.Delete(ctx, &cgu)))
+			c.Check(c.API.Update(ctx, &cgu))
+			c.Check(client.IgnoreNotFound(c.API.Delete(ctx, &cgu)))
 		}
 	})
-	r := newReconciler(c.api, events, conditions.Options{})
-	r.cache = c.api
-	r.fleet = f
-	return r
+	return newReconciler(c.API, c.API, events, f, Options{})
 }
 
 func (c cluster) step(r *reconciler, name string) error {
-	_, err := r.Reconcile(c.Context(), ctrl.Request{NamespacedName: keyOf(name)})
+	_, err := r.Reconcile(c.Context(), ctrl.Request{NamespacedName: operatortest.KeyOf(name)})
 	return err
 }
 
@@ -142,19 +141,19 @@ func counted(name string, state clusterState) float64 {
 func TestReconcile(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t)
-	c.install("config")
+	c.Install("../config")
 
 	c.run("the finalizer is stored before an action starts", func(c cluster) {
 		f := &quietFleet{}
 		f.beforeAct = func(conditions.Action) error {
-			if !slices.Contains(c.get("guarded").Finalizers, finalizer) {
+			if !slices.Contains(c.Get("guarded").Finalizers, finalizer) {
 				c.Error("an action has started without the finalizer")
 			}
 			return nil
 		}
-		c.apply("guarded", "clusters: [a]")
-		c.check(c.step(c.newReconciler(f), "guarded"))
-		c.expect("the actions", fmt.Sprint(f.started), `^\[a\]$`)
+		c.Apply("guarded", "clusters: [a]")
+		c.Check(c.step(c.newReconciler(f), "guarded"))
+		c.Expect("the actions", fmt.Sprint(f.started), `^\[a\]$`)
 	})
 
 	c.run("an action that cannot start does not hold up the others", func(c cluster) {
@@ -165,77 +164,87 @@ func TestReconcile(t *testing.T) {
 			}
 			return nil
 		}
-		c.apply("unlucky", "clusters: [a, b, c], remediationStrategy: {maxConcurrency: 3}")
+		c.Apply("unlucky", "clusters: [a, b, c], remediationStrategy: {maxConcurrency: 3}")
 		if err := c.step(c.newReconciler(f), "unlucky"); err == nil {
 			c.Error("there is no error, so there would be no early retry")
 		}
-		c.expect("the actions", fmt.Sprint(f.started), `^\[b c\]$`)
-		c.awaitEvent("unlucky", "Warning", "CannotStart", "on a: no route")
-		c.expect("the count in progress", fmt.Sprint(counted("unlucky", stateInProgress)), "^3$")
+		c.Expect("the actions", fmt.Sprint(f.started), `^\[b c\]$`)
+		c.AwaitEvent("unlucky", "Warning", "CannotStart", "on a: no route")
+		c.Expect("the count in progress", fmt.Sprint(counted("unlucky", stateInProgress)), "^3$")
 	})
 
 	c.run("a stale cache does not give a cluster to two upgrades", func(c cluster) {
-		c.apply("early", "clusters: [a]")
-		c.apply("late", "clusters: [a]")
+		c.Apply("early", "clusters: [a]")
+		c.Apply("late", "clusters: [a]")
 		f := &quietFleet{}
 		r := c.newReconciler(f)
 		cache := &staleCache{}
-		c.check(c.api.List(c.Context(), &cache.upgrades))
+		c.Check(c.API.List(c.Context(), &cache.upgrades))
 		r.cache = cache
-		c.check(c.step(r, "early"))
-		c.check(c.step(r, "late"))
-		c.expect("the actions", fmt.Sprint(f.started), `^\[a\]$`)
+		c.Check(c.step(r, "early"))
+		c.Check(c.step(r, "late"))
+		c.Expect("the actions", fmt.Sprint(f.started), `^\[a\]$`)
 	})
 
 	c.run("an action does not start for a deletion that the cache has missed", func(c cluster) {
-		c.apply("withdrawn", "clusters: [a]")
+		c.Apply("withdrawn", "clusters: [a]")
 		f := &quietFleet{}
 		r := c.newReconciler(f)
-		c.check(c.step(r, "withdrawn"))
+		c.Check(c.step(r, "withdrawn"))
 		cache := &staleCache{}
-		c.check(c.api.List(c.Context(), &cache.upgrades))
+		c.Check(c.API.List(c.Context(), &cache.upgrades))
 		r.cache = cache
-		c.check(c.step(r, "withdrawn"))
-		c.expect("the actions while it is there", fmt.Sprint(f.started), `^\[a a\]$`)
-		c.delete("withdrawn")
-		c.check(c.step(r, "withdrawn"))
-		c.expect("the actions", fmt.Sprint(f.started), `^\[a a\]$`)
+		c.Check(c.step(r, "withdrawn"))
+		c.Expect("the actions while it is there", fmt.Sprint(f.started), `^\[a a\]$`)
+		c.Delete("withdrawn")
+		c.Check(c.step(r, "withdrawn"))
+		c.Expect("the actions", fmt.Sprint(f.started), `^\[a a\]$`)
 	})
 
 	c.run("the finalizer stays while the hub still enforces", func(c cluster) {
-		c.apply("pending", "clusters: [a]")
+		c.Apply("pending", "clusters: [a]")
 		f := &quietFleet{cleanUpErr: hub.ErrPending}
 		r := c.newReconciler(f)
-		c.check(c.step(r, "pending"))
-		c.delete("pending")
-		c.check(c.step(r, "pending"))
-		if c.isGone("pending") {
+		c.Check(c.step(r, "pending"))
+		c.Delete("pending")
+		c.Check(c.step(r, "pending"))
+		if c.IsGone("pending") {
 			c.Fatal("the upgrade has gone before its enforcement")
 		}
 		f.cleanUpErr = nil
-		c.check(c.step(r, "pending"))
-		if !c.isGone("pending") {
+		c.Check(c.step(r, "pending"))
+		if !c.IsGone("pending") {
 			c.Error("the upgrade is still there")
 		}
 	})
 
+	c.run("an upgrade that waits is stepped again, although the fleet has no news", func(c cluster) {
+		c.Apply("waiting", "clusters: [a], managedPolicies: [later]")
+		request := ctrl.Request{NamespacedName: operatortest.KeyOf("waiting")}
+		result, err := c.newReconciler(&quietFleet{}).Reconcile(c.Context(), request)
+		c.Check(err)
+		if result.RequeueAfter != time.Minute {
+			c.Errorf("the next step is after %s, want a minute", result.RequeueAfter)
+		}
+	})
+
 	c.run("downtime does not use up a batch's time", func(c cluster) {
-		c.apply("resumed", "clusters: [a, b]")
-		c.check(c.step(c.newReconciler(&quietFleet{}), "resumed"))
+		c.Apply("resumed", "clusters: [a, b]")
+		c.Check(c.step(c.newReconciler(&quietFleet{}), "resumed"))
 		// The first of two batches has two of the four hours.
-		cgu := c.get("resumed")
+		cgu := c.Get("resumed")
 		cgu.Status.Rollout.StartedAt.Time = time.Now().Add(-3 * time.Hour)
 		cgu.Status.Rollout.CurrentBatchStartedAt = cgu.Status.Rollout.StartedAt
-		c.check(c.api.Status().Update(c.Context(), cgu))
+		c.Check(c.API.Status().Update(c.Context(), cgu))
 		f := &quietFleet{}
-		c.check(c.step(c.newReconciler(f), "resumed"))
-		c.expect("the actions", fmt.Sprint(f.started), `^\[a\]$`)
+		c.Check(c.step(c.newReconciler(f), "resumed"))
+		c.Expect("the actions", fmt.Sprint(f.started), `^\[a\]$`)
 	})
 
 	c.run("the fleet is told of an upgrade that has ended", func(c cluster) {
 		f := &quietFleet{}
-		c.apply("ended", "clusters: [a], remediationStrategy: {maxConcurrency: 1, timeout: 0}")
-		c.check(c.step(c.newReconciler(f), "ended"))
+		c.Apply("ended", "clusters: [a], remediationStrategy: {maxConcurrency: 1, timeout: 0}")
+		c.Check(c.step(c.newReconciler(f), "ended"))
 		if len(f.cleaned) != 1 || !f.cleaned[0].Status.Ended() {
 			c.Errorf("CleanUp got %+v, want the ended upgrade", f.cleaned)
 		}
@@ -244,11 +253,11 @@ func TestReconcile(t *testing.T) {
 	c.run("commands end when the finalizer was removed by hand", func(c cluster) {
 		f := &quietFleet{}
 		r := c.newReconciler(f)
-		c.apply("forced", "clusters: [a]")
-		c.check(c.step(r, "forced"))
-		c.kubectl("patch", "cgu", "forced", "--type=merge", "-p", `{"metadata": {"finalizers": null}}`)
-		c.delete("forced")
-		c.check(c.step(r, "forced"))
+		c.Apply("forced", "clusters: [a]")
+		c.Check(c.step(r, "forced"))
+		c.Kubectl("patch", "cgu", "forced", "--type=merge", "-p", `{"metadata": {"finalizers": null}}`)
+		c.Delete("forced")
+		c.Check(c.step(r, "forced"))
 		if len(f.cleaned) != 1 || f.cleaned[0].DeletionTimestamp == nil {
 			c.Errorf("CleanUp got %+v, want the deleted upgrade", f.cleaned)
 		}
@@ -258,9 +267,9 @@ func TestReconcile(t *testing.T) {
 		c.run("enforcement ends under a status that is "+name, func(c cluster) {
 			f := &standingFleet{}
 			r := c.newReconciler(f)
-			c.apply(name, "clusters: [a]")
-			c.check(c.step(r, name))
-			c.kubectl("patch", "cgu", name, "--subresource=status", "--type=merge", "-p", `{"status": `+status+`}`)
+			c.Apply(name, "clusters: [a]")
+			c.Check(c.step(r, name))
+			c.Kubectl("patch", "cgu", name, "--subresource=status", "--type=merge", "-p", `{"status": `+status+`}`)
 			if err := c.step(r, name); err == nil {
 				c.Error("there is no error")
 			}
@@ -273,29 +282,29 @@ func TestReconcile(t *testing.T) {
 	c.run("the finalizer comes back while a batch is open", func(c cluster) {
 		f := &busyFleet{}
 		r := c.newReconciler(f)
-		c.apply("replaced", "clusters: [a]")
-		c.check(c.step(r, "replaced"))
-		c.kubectl("patch", "cgu", "replaced", "--type=merge", "-p", `{"metadata": {"finalizers": null}}`)
-		c.check(c.step(r, "replaced"))
-		c.expect("the actions", fmt.Sprint(f.started), `^\[a\]$`)
-		c.expect("the finalizers", fmt.Sprint(c.get("replaced").Finalizers), finalizer)
+		c.Apply("replaced", "clusters: [a]")
+		c.Check(c.step(r, "replaced"))
+		c.Kubectl("patch", "cgu", "replaced", "--type=merge", "-p", `{"metadata": {"finalizers": null}}`)
+		c.Check(c.step(r, "replaced"))
+		c.Expect("the actions", fmt.Sprint(f.started), `^\[a\]$`)
+		c.Expect("the finalizers", fmt.Sprint(c.Get("replaced").Finalizers), finalizer)
 	})
 
 	c.run("a newer release's status is not written", func(c cluster) {
-		c.apply("newer", "clusters: [a]")
-		c.kubectl("patch", "cgu", "newer", "--subresource=status", "--type=merge", "-p", `{"status": {"version": 99}}`)
-		cgu := c.get("newer")
+		c.Apply("newer", "clusters: [a]")
+		c.Kubectl("patch", "cgu", "newer", "--subresource=status", "--type=merge", "-p", `{"status": {"version": 99}}`)
+		cgu := c.Get("newer")
 		before := cgu.ResourceVersion
 		if err := c.newReconciler(&quietFleet{}).stall(c.Context(), cgu, conditions.ErrRefused); err == nil {
 			c.Error("there is no error")
 		}
-		c.expect("the resource version", c.get("newer").ResourceVersion, "^"+before+"$")
+		c.Expect("the resource version", c.Get("newer").ResourceVersion, "^"+before+"$")
 	})
 
 	c.run("each failure is an Event, however many routine ones came first", func(c cluster) {
 		const failures = 100
-		c.apply("noisy", "clusters: [a]")
-		cgu := c.get("noisy")
+		c.Apply("noisy", "clusters: [a]")
+		cgu := c.Get("noisy")
 		events := c.newReconciler(&quietFleet{}).events
 		for i := range 3500 {
 			events.publish(cgu, conditions.Event{Kind: conditions.EventCluster, State: conditions.Complete, Message: fmt.Sprint(i)})
@@ -304,14 +313,14 @@ func TestReconcile(t *testing.T) {
 			failure := conditions.Failure{Cluster: fmt.Sprint("c", i), Action: conditions.ActRemediate}
 			events.publish(cgu, conditions.Event{Kind: conditions.EventFailure, Failure: failure})
 		}
-		c.eventually("all failures are there", func() bool {
+		c.Eventually("all failures are there", func() bool {
 			var stored corev1.EventList
-			c.check(c.api.List(c.Context(), &stored, client.MatchingFields{"involvedObject.name": "noisy", "type": "Warning"}))
+			c.Check(c.API.List(c.Context(), &stored, client.MatchingFields{"involvedObject.name": "noisy", "type": "Warning"}))
 			return len(stored.Items) == failures
 		})
 	})
 
-	store := editStore{api: c.api}
+	store := editStore{api: c.API}
 
 	c.run("edits are stored for any name of a cluster", func(c cluster) {
 		want := map[string]conditions.Edit{
@@ -319,8 +328,8 @@ func TestReconcile(t *testing.T) {
 			"Not_Plain": {AddClusterAnnotations: map[string]string{"example.com/note": "two\nlines"}},
 		}
 		for name, edit := range want {
-			c.check(store.Save(c.Context(), name, conditions.Edit{AddClusterLabels: map[string]string{"ring": "replaced"}}))
-			c.check(store.Save(c.Context(), name, edit))
+			c.Check(store.Save(c.Context(), name, conditions.Edit{AddClusterLabels: map[string]string{"ring": "replaced"}}))
+			c.Check(store.Save(c.Context(), name, edit))
 		}
 		if diff := cmp.Diff(want, must(store.Load(c.Context()))); diff != "" {
 			c.Errorf("the edits (-want +got):\n%s", diff)
@@ -328,9 +337,11 @@ func TestReconcile(t *testing.T) {
 	})
 
 	c.run("a newer release's edit is refused", func(c cluster) {
-		c.kubectl("patch", "clusteredit", "plain", "--type=merge", "-p", `{"version": 2}`)
+		c.Kubectl("patch", "clusteredit", "plain", "--type=merge", "-p", `{"version": 2}`)
 		if _, err := store.Load(c.Context()); !errors.Is(err, conditions.ErrRefused) {
 			c.Errorf("got %v, want ErrRefused", err)
 		}
 	})
+
+	c.run("in another program's manager, only the leader steps", testOnlyTheLeaderSteps)
 }

@@ -1,14 +1,17 @@
-package main
+package v1alpha1
 
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/daytwo/daytwo/conditions"
 )
 
-//go:generate go run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.19.0 object crd paths=. output:crd:dir=config
+// Reconciling and Stalled are the types of the conditions that kstatus reads. At most one is
+// there, and it is True. kstatus takes a resource with neither for finished and healthy.
+const (
+	Reconciling = "Reconciling"
+	Stalled     = "Stalled"
+)
 
 // ClusterGroupUpgrade brings a group of clusters into line with policies, in batches.
 // +kubebuilder:object:root=true
@@ -38,13 +41,6 @@ type UpgradeStatus struct {
 	// default, kstatus would take a new upgrade for a finished one.
 	// +kubebuilder:default=-1
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-}
-
-// upgrade is the resource as Step sees it. The two share memory.
-func (c *ClusterGroupUpgrade) upgrade() conditions.Upgrade {
-	status := c.Status.Status
-	status.Conditions = withoutHealth(status.Conditions)
-	return conditions.Upgrade{ObjectMeta: c.ObjectMeta, Spec: c.Spec, Status: status}
 }
 
 // ClusterGroupUpgradeList is a list of upgrades.
@@ -81,14 +77,4 @@ type ClusterEditList struct {
 	metav1.ListMeta `json:"metadata,omitempty"`
 
 	Items []ClusterEdit `json:"items"`
-}
-
-var groupVersion = schema.GroupVersion{Group: "ran.openshift.io", Version: "v1alpha1"}
-
-func newScheme() *runtime.Scheme {
-	scheme := runtime.NewScheme()
-	scheme.AddKnownTypes(groupVersion, &ClusterGroupUpgrade{}, &ClusterGroupUpgradeList{})
-	scheme.AddKnownTypes(groupVersion, &ClusterEdit{}, &ClusterEditList{})
-	metav1.AddToGroupVersion(scheme, groupVersion)
-	return scheme
 }

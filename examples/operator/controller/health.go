@@ -1,4 +1,4 @@
-package main
+package controller
 
 import (
 	"cmp"
@@ -9,24 +9,21 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/daytwo/daytwo/conditions"
-)
-
-// The conditions that kstatus reads. At most one is there, and it is True. kstatus
-// takes a resource with neither for finished and healthy.
-const (
-	reconciling = "Reconciling"
-	stalled     = "Stalled"
+	"github.com/daytwo/daytwo/examples/operator/v1alpha1"
 )
 
 // namesInvalidPolicy matches both wordings, but not an empty list.
 var namesInvalidPolicy = regexp.MustCompile(`(?i)invalid managed policies: \[[^\]]`)
 
 func isHealth(c metav1.Condition) bool {
-	return c.Type == reconciling || c.Type == stalled
+	return c.Type == v1alpha1.Reconciling || c.Type == v1alpha1.Stalled
 }
 
-func withoutHealth(all []metav1.Condition) []metav1.Condition {
-	return slices.DeleteFunc(slices.Clone(all), isHealth)
+// upgradeOf gives the resource as Step sees it, without its health. The two share memory.
+func upgradeOf(cgu *v1alpha1.ClusterGroupUpgrade) conditions.Upgrade {
+	status := cgu.Status.Status
+	status.Conditions = slices.DeleteFunc(slices.Clone(status.Conditions), isHealth)
+	return conditions.Upgrade{ObjectMeta: cgu.ObjectMeta, Spec: cgu.Spec, Status: status}
 }
 
 // succeeded reports whether the upgrade has done all that its present spec asks for.
@@ -40,7 +37,7 @@ func health(u conditions.Upgrade, others []conditions.Upgrade) *metav1.Condition
 	if succeeded(u) {
 		return nil
 	}
-	result := &metav1.Condition{Type: reconciling, Reason: "NotStarted", Message: u.Status.Summary()}
+	result := &metav1.Condition{Type: v1alpha1.Reconciling, Reason: "NotStarted", Message: u.Status.Summary()}
 	if u.Status.Note != "" {
 		result.Message += "; " + u.Status.Note
 	}
@@ -48,7 +45,7 @@ func health(u conditions.Upgrade, others []conditions.Upgrade) *metav1.Condition
 		result.Reason = condition.Reason
 	}
 	if u.Status.Ended() {
-		result.Type = stalled
+		result.Type = v1alpha1.Stalled
 		// In TALM's wording, Succeeded is True although clusters were left out.
 		last := u.Status.Conditions[len(u.Status.Conditions)-1]
 		if last.Status == metav1.ConditionTrue {
@@ -58,7 +55,7 @@ func health(u conditions.Upgrade, others []conditions.Upgrade) *metav1.Condition
 	}
 	for _, condition := range u.Status.Conditions {
 		if needsEdit(condition, u, others) {
-			return &metav1.Condition{Type: stalled, Reason: condition.Reason, Message: condition.Message}
+			return &metav1.Condition{Type: v1alpha1.Stalled, Reason: condition.Reason, Message: condition.Message}
 		}
 	}
 	return result
@@ -98,29 +95,29 @@ func awaitsBlocker(u conditions.Upgrade, others []conditions.Upgrade) bool {
 }
 
 // statusWith gives the status to store: the machine's, with the health condition if there is one.
-func (c *ClusterGroupUpgrade) statusWith(status conditions.Status, condition *metav1.Condition) UpgradeStatus {
+func statusWith(cgu *v1alpha1.ClusterGroupUpgrade, status conditions.Status, condition *metav1.Condition) v1alpha1.UpgradeStatus {
 	if condition != nil {
 		first := *condition
 		first.Status = metav1.ConditionTrue
-		first.ObservedGeneration = c.Generation
+		first.ObservedGeneration = cgu.Generation
 		first.LastTransitionTime = metav1.Now()
-		if old := meta.FindStatusCondition(c.Status.Conditions, first.Type); old != nil {
+		if old := meta.FindStatusCondition(cgu.Status.Conditions, first.Type); old != nil {
 			first.LastTransitionTime = old.LastTransitionTime
 		}
 		status.Conditions = append([]metav1.Condition{first}, status.Conditions...)
 	}
-	return UpgradeStatus{Status: status, ObservedGeneration: c.Generation}
+	return v1alpha1.UpgradeStatus{Status: status, ObservedGeneration: cgu.Generation}
 }
 
 // sameHealth reports whether kstatus would read the same from both statuses.
-func sameHealth(a, b UpgradeStatus) bool {
+func sameHealth(a, b v1alpha1.UpgradeStatus) bool {
 	if a.ObservedGeneration != b.ObservedGeneration {
 		return false
 	}
 	return healthOf(a) == healthOf(b)
 }
 
-func healthOf(status UpgradeStatus) metav1.Condition {
+func healthOf(status v1alpha1.UpgradeStatus) metav1.Condition {
 	i := slices.IndexFunc(status.Conditions, isHealth)
 	if i < 0 {
 		return metav1.Condition{}

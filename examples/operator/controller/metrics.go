@@ -1,10 +1,14 @@
-package main
+package controller
 
 import (
+	"sync"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/daytwo/daytwo/conditions"
+	"github.com/daytwo/daytwo/examples/operator/v1alpha1"
 )
 
 // A clusterState is a value of the label "state". Each cluster of an upgrade has one.
@@ -27,7 +31,12 @@ var clusterGauge = prometheus.NewGaugeVec(prometheus.GaugeOpts{
 	Help: "The clusters of a ClusterGroupUpgrade, by state.",
 }, []string{"upgrade_namespace", "upgrade", "state"})
 
-func recordClusters(cgu *ClusterGroupUpgrade) {
+// registerMetrics has an effect once, since the registry is shared by all managers of a process.
+var registerMetrics = sync.OnceValue(func() error {
+	return metrics.Registry.Register(clusterGauge)
+})
+
+func recordClusters(cgu *v1alpha1.ClusterGroupUpgrade) {
 	counts := countClusters(cgu.Status.Status)
 	for _, state := range clusterStates {
 		gauge := clusterGauge.WithLabelValues(cgu.Namespace, cgu.Name, string(state))
