@@ -13,5 +13,6 @@
 //
 // The end of a failed command's output reaches the status and the logger. Masked in it are
 // the values of environment variables that are named like a secret, such as API_TOKEN, and
-// passwords and tokens that their context gives away, as in a URL.
+// passwords and tokens that their context gives away, as in a URL. A job's log in
+// Options.Dir is masked in the same way once its command has ended.
 package command

@@ -3,6 +3,7 @@ package command
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/daytwo/daytwo/internal/secret"
@@ -16,19 +17,45 @@ var (
 	harmlessName = regexp.MustCompile(`(?i)^((old)?pwd|\w*(by|com|ask)pass)$`)
 )
 
-// Each of these keeps its two groups, and masks what is between them.
-var secretContexts = []*regexp.Regexp{
-	regexp.MustCompile(`(?s)(-----BEGIN [A-Z ]*PRIVATE KEY-----).*?(-----END [A-Z ]*PRIVATE KEY-----|$)`),
-	regexp.MustCompile(`(://[^/\s:@]*:)\S+(@)`),
-	regexp.MustCompile(`(?i)(authorization"?: *)[^\r\n]+()`),
-	regexp.MustCompile(`(?i)((?:password|passwd|secret|token|api[_-]?key)(?:=|" *: *))(?:"[^"]*"|(?:'[^']*'|\\')+|[^\s"'&]+)()`),
-	regexp.MustCompile(`(?im)(^[ \t]*[a-z_-]*(?:password|token|key-data): +)\S+([ \t\r]*$)`),
-	regexp.MustCompile(`(--[a-z-]*(?:password|token) +)(?:"[^"]*"|(?:'[^']*'|\\')+|\S+)()`),
+// A secretContext is text that gives a secret away.
+type secretContext struct {
+	// words are in lower case, and every match holds one. Looking for them first spares
+	// most of a long log the pattern, which is far slower.
+	words []string
+	// pattern has two groups, which are kept. What is between them is masked.
+	pattern *regexp.Regexp
+}
+
+var secretContexts = []secretContext{
+	{
+		words:   []string{"private key"},
+		pattern: regexp.MustCompile(`(?s)(-----BEGIN [A-Z ]*PRIVATE KEY-----).*?(-----END [A-Z ]*PRIVATE KEY-----|$)`),
+	},
+	{
+		words:   []string{"://"},
+		pattern: regexp.MustCompile(`(://[^/\s:@]*:)\S+(@)`),
+	},
+	{
+		words:   []string{"authorization"},
+		pattern: regexp.MustCompile(`(?i)(authorization"?: *)[^\r\n]+()`),
+	},
+	{
+		words:   []string{"passw", "secret", "token", "apikey", "api_key", "api-key"},
+		pattern: regexp.MustCompile(`(?i)((?:password|passwd|secret|token|api[_-]?key)(?:=|" *: *))(?:"[^"]*"|(?:'[^']*'|\\')+|[^\s"'&]+)()`),
+	},
+	{
+		words:   []string{"password", "token", "key-data"},
+		pattern: regexp.MustCompile(`(?im)(^[ \t]*[a-z_-]*(?:password|token|key-data): +)\S+([ \t\r]*$)`),
+	},
+	{
+		words:   []string{"password", "token"},
+		pattern: regexp.MustCompile(`(--[a-z-]*(?:password|token) +)(?:"[^"]*"|(?:'[^']*'|\\')+|\S+)()`),
+	},
 }
 
 // A masker hides secrets in what commands print.
 type masker struct {
-	values *strings.Replacer
+	values *secret.Masker
 }
 
 // newMasker takes the environment that commands get, which is where their secrets come from.
@@ -48,11 +75,7 @@ func newMasker(environ []string) masker {
 		printed = append(printed, value)
 		printed = append(printed, shellForms(value)...)
 	}
-	var pairs []string
-	for _, form := range secret.Forms(printed) {
-		pairs = append(pairs, form, hidden)
-	}
-	return masker{values: strings.NewReplacer(pairs...)}
+	return masker{values: secret.NewMasker(printed)}
 }
 
 var (
@@ -82,9 +105,13 @@ func shellForms(value string) []string {
 }
 
 func (m masker) mask(text string) string {
-	text = m.values.Replace(text)
-	for _, pattern := range secretContexts {
-		text = pattern.ReplaceAllString(text, "${1}"+hidden+"${2}")
+	text = m.values.Mask(text)
+	lower := strings.ToLower(text)
+	occurs := func(word string) bool { return strings.Contains(lower, word) }
+	for _, context := range secretContexts {
+		if slices.ContainsFunc(context.words, occurs) {
+			text = context.pattern.ReplaceAllString(text, "${1}"+hidden+"${2}")
+		}
 	}
 	return text
 }

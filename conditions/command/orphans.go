@@ -49,6 +49,7 @@ func (f *Fleet) recallJobs(ctx context.Context) error {
 		if records[i].running {
 			f.options.Logger.InfoContext(ctx, "a command of an earlier run is still running", "action", j.String())
 		} else {
+			f.maskLog(j.Key)
 			f.finishOrphan(j, f.resultOf(j, records[i]))
 		}
 	}
@@ -70,6 +71,7 @@ func (f *Fleet) reviewOrphan(j *job, now time.Time) error {
 		return err
 	}
 	if !rec.running {
+		f.maskLog(j.Key)
 		f.collectOrphan(j, f.resultOf(j, rec))
 		return nil
 	}
@@ -121,6 +123,7 @@ func (f *Fleet) endCommands(records []record) error {
 	var group sync.WaitGroup
 	for i, rec := range records {
 		if !rec.running {
+			f.maskLog(rec.Action.Key)
 			continue
 		}
 		if !rec.withinReach() {
@@ -128,7 +131,10 @@ func (f *Fleet) endCommands(records []record) error {
 			continue
 		}
 		f.options.Logger.Info("ending a command of an earlier run", "action", rec.Action.String())
-		group.Go(func() { errs[i] = endGroup(rec.pid) })
+		group.Go(func() {
+			errs[i] = endGroup(rec.pid)
+			f.maskLog(rec.Action.Key)
+		})
 	}
 	group.Wait()
 	return errors.Join(errs...)

@@ -100,6 +100,7 @@ func (f *Fleet) runJob(ctx context.Context, j *job, clusterLock *os.File) result
 	if r.timedOut {
 		f.recordTimeout(j.Key)
 	}
+	f.maskLog(j.Key)
 	return r
 }
 
