@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"reflect"
 	"slices"
@@ -27,7 +26,8 @@ type FileJournal struct {
 	// log is open from the first save under the lock, and written is then what the file holds.
 	log     *os.File
 	written State
-	// stateSize and logSize are the bytes of the whole state, and of the lines after it.
+	// stateSize and logSize are the bytes of the whole state, and of the lines after it,
+	// without the line break that ends each.
 	stateSize int
 	logSize   int
 }
@@ -37,12 +37,9 @@ func (j *FileJournal) Lock(context.Context) (func() error, error) {
 	if j.Path == "" {
 		return nil, errors.New("a FileJournal needs a Path")
 	}
-	unlockFile, err := statefile.Lock(j.Path)
+	unlockFile, err := statefile.Lock(j.Path, j.Path)
 	if err != nil {
 		return nil, err
-	}
-	if err := statefile.RemoveLeftovers(j.Path); err != nil {
-		return nil, errors.Join(err, unlockFile())
 	}
 	j.locked = true
 	unlock := func() error {
@@ -55,10 +52,7 @@ func (j *FileJournal) Lock(context.Context) (func() error, error) {
 
 // Load implements [Journal].
 func (j *FileJournal) Load(context.Context) (State, error) {
-	data, err := os.ReadFile(j.Path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return State{}, fmt.Errorf("%w in %s", ErrNoRun, j.Path)
-	}
+	data, err := statefile.ReadJournal(j.Path)
 	if err != nil {
 		return State{}, err
 	}
@@ -85,22 +79,13 @@ func parseState(data []byte) (State, error) {
 	if err := json.Unmarshal(data[:end], &stored); err != nil {
 		return State{}, fmt.Errorf("not an upgrade state file: %w", err)
 	}
-	for line := range bytes.Lines(data[end:]) {
-		if statefile.IsTorn(line) || len(bytes.TrimSpace(line)) == 0 {
-			continue
-		}
-		if err := stored.replay(line); err != nil {
-			return State{}, fmt.Errorf("the upgrade state is damaged: %w", err)
-		}
+	if _, err := statefile.Replay(data[end:], stored.replay); err != nil {
+		return State{}, fmt.Errorf("the upgrade state is damaged: %w", err)
 	}
 	return stored, nil
 }
 
-func (s *State) replay(line []byte) error {
-	var c statusChange
-	if err := json.Unmarshal(line, &c); err != nil {
-		return err
-	}
+func (s *State) replay(c statusChange) error {
 	if c.Upgrade < 1 || c.Upgrade > len(s.Upgrades) {
 		return fmt.Errorf("a change is to upgrade %d of %d", c.Upgrade, len(s.Upgrades))
 	}
@@ -146,16 +131,16 @@ func onlyChangedStatus(before, after State) (index int, found bool) {
 
 func (j *FileJournal) appendChange(index int, status Status) error {
 	written := &j.written.Upgrades[index]
-	line, err := json.Marshal(newStatusChange(index+1, written.Status, status))
+	line, err := statefile.EncodeLines(newStatusChange(index+1, written.Status, status))
 	if err != nil {
 		return err
 	}
-	if _, err := j.log.Write(append(line, '\n')); err != nil {
+	if err := statefile.Append(j.log, line); err != nil {
 		return err
 	}
-	j.logSize += len(line)
+	j.logSize += len(line) - len("\n")
 	written.Status = status
-	return j.log.Sync()
+	return nil
 }
 
 func (j *FileJournal) rewrite(s State) error {

@@ -1,9 +1,7 @@
 package hooks
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -44,14 +42,11 @@ func (j *FileJournal) Lock(context.Context) (func() error, error) {
 	if j.Path == "" {
 		return nil, errors.New(`FileJournal.Path must name a file, got ""`)
 	}
-	unlock, err := statefile.Lock(j.Path)
+	unlock, err := statefile.Lock(j.Path, j.Path)
 	if err != nil {
 		return nil, err
 	}
 	j.written = nil
-	if err := statefile.RemoveLeftovers(j.Path); err != nil {
-		return nil, errors.Join(err, unlock())
-	}
 	return unlock, nil
 }
 
@@ -60,9 +55,6 @@ func (j *FileJournal) Load(context.Context) (State, error) {
 	log, err := statefile.ReadLog[flow.Entry](j.Path, stateKind, flow.Version)
 	if err != nil {
 		return State{}, err
-	}
-	if len(log) == 0 {
-		return State{}, fmt.Errorf("%w in %s", ErrNoRun, j.Path)
 	}
 	log, err = flow.Load(log, digest)
 	if err != nil {
@@ -81,18 +73,15 @@ func (j *FileJournal) Save(_ context.Context, s State) error {
 	if !follows {
 		written = nil
 	}
-	var lines bytes.Buffer
-	encoder := json.NewEncoder(&lines)
-	for _, entry := range log[len(written):] {
-		if err := encoder.Encode(entry); err != nil {
-			return err
-		}
+	lines, err := statefile.EncodeLines(log[len(written):]...)
+	if err != nil {
+		return err
 	}
 	write := statefile.Write
 	if follows {
-		write = appendDurably
+		write = appendTo
 	}
-	if err := write(j.Path, lines.Bytes()); err != nil {
+	if err := write(j.Path, lines); err != nil {
 		return err
 	}
 	j.written = log
@@ -109,13 +98,13 @@ func continues(log, written []flow.Entry) bool {
 	return reflect.DeepEqual(log[0], written[0]) && reflect.DeepEqual(log[last], written[last])
 }
 
-func appendDurably(path string, data []byte) error {
+func appendTo(path string, lines []byte) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(data)
-	return errors.Join(err, file.Sync(), file.Close())
+	err = statefile.Append(file, lines)
+	return errors.Join(err, file.Close())
 }
 
 // ResetNode does [State.ResetNode] to the state in a journal.

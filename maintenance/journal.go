@@ -61,14 +61,9 @@ func (j FileJournal) Lock(context.Context) (func() error, error) {
 		resolved, _ := filepath.EvalSymlinks(j.LockPath) // It need not exist.
 		lockPath = cmp.Or(resolved, j.LockPath)
 	}
-	unlock, err := statefile.Lock(lockPath)
+	unlock, err := statefile.Lock(lockPath, j.Path, j.mailboxPath())
 	if err != nil {
 		return nil, err
-	}
-	for _, path := range []string{j.Path, j.mailboxPath()} {
-		if err := statefile.RemoveLeftovers(path); err != nil {
-			return nil, errors.Join(err, unlock())
-		}
 	}
 	j.share(lockPath + ".lock")
 	return unlock, nil
@@ -89,10 +84,7 @@ func (j FileJournal) share(lock string) {
 
 // Load implements [Journal].
 func (j FileJournal) Load(context.Context) (State, error) {
-	data, err := os.ReadFile(j.Path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return State{}, fmt.Errorf("%w in %s", ErrNoRun, j.Path)
-	}
+	data, err := statefile.ReadJournal(j.Path)
 	if err != nil {
 		return State{}, err
 	}
@@ -113,18 +105,9 @@ func parseJournal(data []byte) (State, error) {
 	if err := statefile.CheckVersion("journal", state.record.Version, stateVersion); err != nil {
 		return State{}, err
 	}
-	for line := range bytes.Lines(data[decoder.InputOffset():]) {
-		if statefile.IsTorn(line) || len(bytes.TrimSpace(line)) == 0 {
-			continue
-		}
-		var c change
-		err := json.Unmarshal(line, &c)
-		if err == nil {
-			err = c.applyTo(&state.record)
-		}
-		if err != nil {
-			return State{}, fmt.Errorf("the journal is damaged after step %d: %w", state.record.Mark.Step, err)
-		}
+	apply := func(c change) error { return c.applyTo(&state.record) }
+	if _, err := statefile.Replay(data[decoder.InputOffset():], apply); err != nil {
+		return State{}, fmt.Errorf("the journal is damaged after step %d: %w", state.record.Mark.Step, err)
 	}
 	return state, state.record.checkStored()
 }
@@ -142,11 +125,11 @@ func (j FileJournal) Save(_ context.Context, s State) error {
 }
 
 func (j FileJournal) writeWhole(path string, s State) error {
-	line, err := json.Marshal(s)
+	line, err := statefile.EncodeLines(s)
 	if err != nil {
 		return fmt.Errorf("save %s: %w", path, err)
 	}
-	return statefile.WriteShared(path, j.Path, append(line, '\n'))
+	return statefile.WriteShared(path, j.Path, line)
 }
 
 // appendAfter adds a change if the file ends with the record of this mark.
@@ -162,14 +145,14 @@ func (j FileJournal) appendAfter(last mark, c change) (appended bool, err error)
 	if !endsWith(file, last) {
 		return false, nil
 	}
-	line, err := json.Marshal(c)
+	line, err := statefile.EncodeLines(c)
 	if err != nil {
 		return false, fmt.Errorf("save %s: %w", j.Path, err)
 	}
-	if _, err := file.Write(append(line, '\n')); err != nil {
+	if err := statefile.Append(file, line); err != nil {
 		return false, err
 	}
-	return true, file.Sync()
+	return true, nil
 }
 
 // endsWith reports whether the file's last line is whole and has this mark. If so, it

@@ -8,17 +8,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
-
-	"github.com/gofrs/flock"
 )
-
-// ErrLocked means that another run holds the lock.
-var ErrLocked = errors.New("in use by another run")
-
-// ErrNoRun means that a journal holds no state yet.
-var ErrNoRun = errors.New("no run is recorded")
 
 // Save replaces the file with v, which must have a "version" key. When it
 // returns the new content is on disk; a reader sees the old or the new, whole.
@@ -51,23 +42,6 @@ func WriteShared(path, model string, data []byte) error {
 		return fmt.Errorf("save %s: %w", path, errors.Join(err, os.Remove(f.Name())))
 	}
 	return SyncDir(dir)
-}
-
-// RemoveLeftovers removes the temporary files of writes to path that a kill cut short.
-// Call it only with the lock held, so that no write is under way.
-func RemoveLeftovers(path string) error {
-	dir := filepath.Dir(path)
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return err
-	}
-	leftover := regexp.MustCompile(`^` + regexp.QuoteMeta(filepath.Base(path)) + `\.[0-9]+\.tmp$`)
-	for _, entry := range entries {
-		if leftover.MatchString(entry.Name()) {
-			err = errors.Join(err, os.Remove(filepath.Join(dir, entry.Name())))
-		}
-	}
-	return err
 }
 
 // SyncDir makes the creation or renaming of a file in dir durable.
@@ -117,18 +91,4 @@ func CheckVersion(kind string, version, newest int) error {
 		return fmt.Errorf("the %s has version %d, and this release reads up to version %d; use a newer release", kind, version, newest)
 	}
 	return nil
-}
-
-// Lock takes path for this run, without waiting, through the file path+".lock".
-// The lock ends with the process, so a killed run leaves nothing stuck.
-func Lock(path string) (unlock func() error, err error) {
-	lock := flock.New(path + ".lock")
-	locked, err := lock.TryLock()
-	if err != nil {
-		return nil, fmt.Errorf("lock %s: %w", path, err)
-	}
-	if !locked {
-		return nil, fmt.Errorf("%s is %w", path, ErrLocked)
-	}
-	return lock.Unlock, nil
 }

@@ -69,3 +69,52 @@ func TestLockAdmitsOneRun(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTheLockHolderRemovesLeftovers(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "state.json")
+	unlock, err := Lock(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	leftover := path + ".123.tmp"
+	usersOwn := path + ".old.tmp"
+	if err := errors.Join(os.WriteFile(leftover, nil, 0o600), os.WriteFile(usersOwn, nil, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Lock(path, path); !errors.Is(err, ErrLocked) {
+		t.Fatalf("a second lock gave %v", err)
+	}
+	if _, err := os.Stat(leftover); err != nil {
+		t.Errorf("a refused run removed the holder's file: %v", err)
+	}
+	if err := unlock(); err != nil {
+		t.Fatal(err)
+	}
+
+	unlock, err = Lock(path, path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer unlock()
+	if _, err := os.Stat(leftover); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("the leftover gave %v, want it gone", err)
+	}
+	if _, err := os.Stat(usersOwn); err != nil {
+		t.Errorf("another file was removed: %v", err)
+	}
+}
+
+func TestALockThatCannotRemoveLeftoversIsNotKept(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "state.json")
+	if _, err := Lock(path, filepath.Join(dir, "missing", "state.json")); !errors.Is(err, fs.ErrNotExist) {
+		t.Fatalf("got %v", err)
+	}
+	unlock, err := Lock(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := unlock(); err != nil {
+		t.Fatal(err)
+	}
+}
