@@ -2,8 +2,8 @@ package fuel
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 )
 
@@ -88,15 +88,24 @@ func (m *Manager) Install(ctx context.Context, pkg *Package) (Plugin, error) {
 		return Plugin{}, fmt.Errorf("%w: %s is installed already", ErrConflict, p)
 	}
 	m.last.Plugin = p.ID
-	files, err := encodeFiles(pkg.Files)
-	if err != nil {
-		return Plugin{}, err
+	if err := m.savePlugin(ctx, p, pkg.Files); err != nil {
+		// A cancelled upload must give its room back too.
+		cleanupErr := removeStrayPieces(context.WithoutCancel(ctx), m.store)
+		return Plugin{}, errors.Join(err, cleanupErr)
 	}
-	defer freeCopies(totalSize(pkg.Files))
+	return p, nil
+}
+
+// savePlugin saves the plugin's own record last, so that a listed plugin has all its contents.
+func (m *Manager) savePlugin(ctx context.Context, p Plugin, files []File) error {
+	stored, err := m.savePieces(ctx, p.ID, files)
+	if err != nil {
+		return err
+	}
 	var b batch
+	put(&b, stored, keyFiles, p.ID)
 	put(&b, p, keyPlugin, p.ID)
-	b.set(key(keyFiles, p.ID), files)
-	return p, m.save(ctx, b)
+	return m.save(ctx, b)
 }
 
 // Remove deletes a plugin that no environment has.
@@ -116,7 +125,9 @@ func (m *Manager) Remove(ctx context.Context, id int) error {
 	}
 	var b batch
 	b.remove(keyPlugin, id)
-	b.remove(keyFiles, id)
+	if err := removeFiles(ctx, m.store, &b, id); err != nil {
+		return err
+	}
 	for _, a := range s.assignments {
 		if !a.uses(id) {
 			continue
@@ -146,29 +157,9 @@ func (m *Manager) Plugin(ctx context.Context, id int) (Plugin, error) {
 }
 
 func (m *Manager) open(ctx context.Context, id int) (*Package, error) {
-	files, err := loadOne[[]File](ctx, m.store, keyFiles, id)
+	files, err := loadFiles(ctx, m.store, id)
 	if err != nil {
 		return nil, err
 	}
-	freeCopies(totalSize(files))
 	return NewPackage(files)
-}
-
-// largePlugin is the size from which a plugin's copies are worth a garbage collection.
-const largePlugin = 8 << 20
-
-// freeCopies collects the copies that the store made of a large plugin. The collector lets the
-// heap grow to twice what it last found in use, so the next request's copies would come on top of them.
-func freeCopies(size int) {
-	if size >= largePlugin {
-		runtime.GC()
-	}
-}
-
-func totalSize(files []File) int {
-	size := 0
-	for _, f := range files {
-		size += len(f.Data)
-	}
-	return size
 }

@@ -62,6 +62,9 @@ func NewManager(ctx context.Context, store Store, host Host) (*Manager, error) {
 	if err := m.migrate(ctx); err != nil {
 		return nil, fmt.Errorf("the plugin store cannot be brought up to date: %w", err)
 	}
+	if err := removeStrayPieces(ctx, store); err != nil {
+		return nil, err
+	}
 	deployments, err := m.Deployments(ctx)
 	if err != nil {
 		return nil, err

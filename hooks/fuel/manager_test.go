@@ -2,10 +2,8 @@ package fuel
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -279,16 +277,4 @@ func TestAPackageThatWasNotReadIsNotInstalled(t *testing.T) {
 	f := newFixture(t, "a1")
 	_, err := f.Install(t.Context(), &Package{Metadata: Metadata{Name: "p", Version: "1.0.0"}})
 	f.fails(err, ErrRefused)
-}
-
-func TestFilesAreStoredAsPlainJSON(t *testing.T) {
-	files := []File{
-		{Path: `é "<a>"`, Mode: 0o755, Data: []byte("\xff\x00")},
-		{Path: "empty"},
-		{Path: "link", Mode: fs.ModeSymlink | 0o777, Data: []byte("empty")},
-	}
-	got := string(testenv.Must(encodeFiles(files)))
-	if want := string(testenv.Must(json.Marshal(files))); got != want {
-		t.Errorf("got %s, want %s", got, want)
-	}
 }

@@ -5,11 +5,11 @@ import (
 	"io"
 	"runtime"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
 	"github.com/daytwo/daytwo/hooks"
-	"github.com/daytwo/daytwo/internal/testenv"
 )
 
 // A countingTransport has every command succeed, and counts its input without keeping it.
@@ -24,40 +24,73 @@ func (c *countingTransport) Run(_ context.Context, _ string, command hooks.Comma
 	return 0, err
 }
 
-// checkCopies bounds what work allocates, and what it leaves on the heap, in multiples of largePlugin.
-func checkCopies(t *testing.T, name string, maxAllocated, maxLeft float64, work func()) {
-	t.Helper()
-	var before, after runtime.MemStats
-	runtime.GC()
-	runtime.ReadMemStats(&before)
-	work()
-	runtime.ReadMemStats(&after)
-	allocated := float64(after.TotalAlloc-before.TotalAlloc) / largePlugin
-	if allocated > maxAllocated {
-		t.Errorf("%s allocated %.1f times the plugin's size, want at most %.1f", name, allocated, maxAllocated)
-	}
-	left := (float64(after.HeapAlloc) - float64(before.HeapAlloc)) / largePlugin
-	if left > maxLeft {
-		t.Errorf("%s left %.1f times the plugin's size on the heap, want at most %.1f", name, left, maxLeft)
-	}
+// A watchedStore measures the records that pass through it.
+type watchedStore struct {
+	Store
+
+	mu          sync.Mutex
+	largestCall int
+	loaded      int
 }
 
-func TestLargePluginIsCopiedFewTimes(t *testing.T) {
+func (s *watchedStore) Load(ctx context.Context, prefix string) (map[string][]byte, error) {
+	records, err := s.Store.Load(ctx, prefix)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.loaded += sizeOf(records)
+	s.largestCall = max(s.largestCall, sizeOf(records))
+	return records, err
+}
+
+func (s *watchedStore) Save(ctx context.Context, records map[string][]byte) error {
+	s.mu.Lock()
+	s.largestCall = max(s.largestCall, sizeOf(records))
+	s.mu.Unlock()
+	return s.Store.Save(ctx, records)
+}
+
+func sizeOf(records map[string][]byte) int {
+	size := 0
+	for _, record := range records {
+		size += len(record)
+	}
+	return size
+}
+
+// forcedCollections counts the calls of runtime.GC so far.
+func forcedCollections() uint32 {
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return stats.NumForcedGC
+}
+
+// A store and JSON each copy what passes through them, so the largest call bounds the memory for copies.
+func TestALargePluginIsNeverCopiedWhole(t *testing.T) {
+	const size = 4 * pieceSize
 	nodes := []string{"a1", "a2", "a3"}
 	f := newFixture(t, nodes...)
+	store := &watchedStore{Store: f.store}
+	f.store = store
 	var transport countingTransport
 	f.host.Transport = &transport
-	pkg := plugin("p", "tasks.yaml", commandTasks("x"), "deployment_scripts/large", strings.Repeat("x", largePlugin))
+	collections := forcedCollections()
 
-	// The record is 4/3 of the size, and bbolt copies it to its pages.
-	var id int
-	checkCopies(t, "Install", 3, 0.5, func() { id = testenv.Must(f.Install(t.Context(), pkg)).ID })
-
-	// The record is read and decoded once, however many nodes there are.
+	id := f.installFiles("p", "tasks.yaml", commandTasks("x"), "deployment_scripts/large", strings.Repeat("x", size))
 	f.must(f.assign(id))
-	checkCopies(t, "Deploy", 3, 1.5, func() { f.must(f.deploy()) })
-	if got, want := transport.received.Load(), int64(len(nodes)*largePlugin); got < want {
+	f.must(f.deploy())
+
+	// As base64, a piece is 4/3 of its size.
+	const limit = pieceSize * 3 / 2
+	if store.largestCall > limit {
+		t.Errorf("one call of the store carried %d bytes, want at most %d", store.largestCall, limit)
+	}
+	if store.loaded > 2*size {
+		t.Errorf("%d bytes were loaded, want the plugin read once for all nodes", store.loaded)
+	}
+	if got, want := transport.received.Load(), int64(len(nodes)*size); got < want {
 		t.Errorf("the nodes received %d bytes, want at least %d", got, want)
 	}
-	runtime.KeepAlive(pkg)
+	if forced := forcedCollections() - collections; forced > 0 {
+		t.Errorf("%d garbage collections were forced", forced)
+	}
 }

@@ -5,12 +5,24 @@ import (
 	"slices"
 )
 
-// migrate brings a store of version 1 up to date, in one write. That version did not keep
-// what a plugin was deployed with, so the environment of today stands in for it.
+// migrate brings an older store up to date, in one write.
 func (m *Manager) migrate(ctx context.Context) error {
-	if m.last.Version == storeVersion {
+	switch m.last.Version {
+	case 1:
+		return m.migrateVersion1(ctx)
+	case 2:
+		// Its records stay as they are. The new number keeps out a release that would
+		// take the files of a plugin in pieces for empty ones.
+		m.last.Version = storeVersion
+		return m.save(ctx, batch{})
+	default:
 		return nil
 	}
+}
+
+// migrateVersion1 adds what each plugin was deployed with. That version did not keep it,
+// so the environment of today stands in for it.
+func (m *Manager) migrateVersion1(ctx context.Context) error {
 	plugins, err := load[Plugin](ctx, m.store, keyPlugin)
 	if err != nil {
 		return err

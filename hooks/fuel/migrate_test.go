@@ -106,7 +106,7 @@ func TestAVersion1PluginThatCannotBePlannedIsNotBelieved(t *testing.T) {
 }
 
 func TestAStoreThatCannotBeTrustedIsRefused(t *testing.T) {
-	for cause, header := range map[string][]byte{"version 3": []byte(`{"version": 3}`), "no header": nil} {
+	for cause, header := range map[string][]byte{"version 4": []byte(`{"version": 4}`), "no header": nil} {
 		t.Run(cause, func(t *testing.T) {
 			records := storedRecords(t, "store-v1.json")
 			records[keyHeader] = header

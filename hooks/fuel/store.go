@@ -2,7 +2,6 @@ package fuel
 
 import (
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,13 +22,15 @@ type Store interface {
 	Save(ctx context.Context, records map[string][]byte) error
 }
 
-const storeVersion = 2
+const storeVersion = 3
 
 // The kinds of record. A key is the kind and then numbers, each ended by a slash.
 const (
 	keyHeader       = "header/"
 	keyPlugin       = "plugin/"       // by plugin
 	keyFiles        = "files/"        // by plugin
+	keyPieceCount   = "piece_count/"  // by plugin
+	keyPiece        = "piece/"        // by plugin and piece
 	keyAssignment   = "assignment/"   // by environment and plugin
 	keyDeployment   = "deployment/"   // by deployment
 	keyResult       = "result/"       // by deployment and step
@@ -111,33 +112,6 @@ func put[T any](b *batch, record T, kind string, ids ...int) {
 		return
 	}
 	b.set(key(kind, ids...), data)
-}
-
-// encodeFiles gives the JSON of json.Marshal, which would hold three copies of a large plugin to write it.
-func encodeFiles(files []File) ([]byte, error) {
-	const roomForKeys = 64
-	size := 0
-	for _, f := range files {
-		size += roomForKeys + len(f.Path) + base64.StdEncoding.EncodedLen(len(f.Data))
-	}
-	out := append(make([]byte, 0, size), '[')
-	for i, f := range files {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		path, err := json.Marshal(f.Path)
-		if err != nil {
-			return nil, err
-		}
-		out = fmt.Appendf(out, `{"path":%s,"mode":%d`, path, f.Mode)
-		if len(f.Data) > 0 {
-			out = append(out, `,"data":"`...)
-			out = base64.StdEncoding.AppendEncode(out, f.Data)
-			out = append(out, '"')
-		}
-		out = append(out, '}')
-	}
-	return append(out, ']'), nil
 }
 
 func (b *batch) remove(kind string, ids ...int) {

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -19,13 +18,6 @@ import (
 var ErrDamaged = errors.New("the plugin store is damaged")
 
 const lockTimeout = time.Second
-
-// bbolt copies all that a transaction writes when it has to map more of the file, so the first
-// map has room for the largest plugin. That takes address space, and no memory.
-const initialMap = 512 << 20
-
-// growthStep keeps a small store's file small. With so large a map, bbolt would add 16 MiB at a time.
-const growthStep = 32 << 10
 
 // Open opens or creates the file, and keeps other processes out of it until Close.
 // A file that is empty or cut short is [ErrDamaged], and is never taken for a new store.
@@ -39,16 +31,10 @@ func Open(path string) (*Store, error) {
 	if err != nil {
 		return nil, describe(path, err)
 	}
-	options := &bbolt.Options{Timeout: lockTimeout}
-	// On Windows the file would grow to the size of the map.
-	if runtime.GOOS != "windows" {
-		options.InitialMmapSize = initialMap
-	}
-	db, err := bbolt.Open(path, 0o600, options)
+	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockTimeout})
 	if err != nil {
 		return nil, describe(path, err)
 	}
-	db.AllocSize = growthStep
 	return &Store{db: db}, nil
 }
 
