@@ -95,7 +95,9 @@ func TestOnlyTheLockHolderRemovesLeftovers(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer unlock()
+	if err := unlock(); err != nil {
+		t.Fatal(err)
+	}
 	if _, err := os.Stat(leftover); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("the leftover gave %v, want it gone", err)
 	}
