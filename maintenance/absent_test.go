@@ -9,6 +9,7 @@ import (
 	"github.com/daytwo/daytwo/maintenance/maintenancetest"
 )
 
+// A lost VTEP is excused only while its leaf is out of service, and only if that leaf was in service before the work.
 func TestWhatAbsentLeavesExcuse(t *testing.T) {
 	leaves := upgradeOf("leaf1", "leaf2", "leaf3", "leaf4")
 	whole := []m.ActionKind{m.ActStage, m.ActDrain, m.ActInstall, m.ActReboot, m.ActUndrain}

@@ -147,7 +147,9 @@ func TestAnAcceptedLossDoesNotCoverARecalledPartner(t *testing.T) {
 	bothOut := false
 	runner.OnEvent = func(e m.Event) {
 		breakLeaf1(e)
-		bothOut = bothOut || sim.Drained("leaf1") && sim.Drained("leaf2")
+		if sim.Drained("leaf1") && sim.Drained("leaf2") {
+			bothOut = true
+		}
 	}
 	request := sharedLoss()
 	request.Devices = []string{"leaf1", "leaf2"}
@@ -183,6 +185,8 @@ func withoutLossesOf(judge *naive, batch []string) *naive {
 	return &lenient
 }
 
+// On random fabrics, a batch of accepted losses breaks no other rule, and the plan nearly always has the
+// fewest batches.
 func TestSharedLossesAgainstTheNaiveChecker(t *testing.T) {
 	testenv.Slow(t)
 	r := rand.New(rand.NewPCG(7, 8))
@@ -209,7 +213,8 @@ func TestSharedLossesAgainstTheNaiveChecker(t *testing.T) {
 		}
 		context := fmt.Sprintf("%+v on\n%s", request, f.YAML())
 
-		hitless, lossy := map[string][]string{}, map[string][]string{}
+		hitless := map[string][]string{}
+		lossy := map[string][]string{}
 		for _, b := range p.Batches {
 			if !b.NotHitless {
 				hitless[b.Stage] = append(hitless[b.Stage], b.Devices...)

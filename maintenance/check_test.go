@@ -81,6 +81,7 @@ func TestEachDefaultCheckFailsWithItsNumbers(t *testing.T) {
 	}
 }
 
+// The checks of a request replace the fabric's of the same name, and those replace the defaults.
 func TestOwnChecks(t *testing.T) {
 	fewMACs := m.HealthCheck{Name: "macs", Expr: "after.macs >= 10 && after.routes > 0"}
 	noAlarms := m.HealthCheck{Name: "major-alarms", Expr: "true"}

@@ -38,6 +38,7 @@ func hideHostNames(s *m.Snapshot) {
 	}
 }
 
+// Whatever the fabric's design, every switch is upgraded once with no loss, and a reflector always stays in service.
 func TestEachDesignIsUpgraded(t *testing.T) {
 	wide := maintenancetest.Clos{Spines: 4, Leaves: 6}
 	designs := map[string]maintenancetest.Design{
@@ -119,6 +120,7 @@ func TestAReflectorThatSendsNothingIsNoStandIn(t *testing.T) {
 	sim.AssertCalls(t, "spine1")
 }
 
+// A session that is down is excused only if it leads to a host, to the outside, or to a switch that the file has down.
 func TestWhichDownSessionsAreExcused(t *testing.T) {
 	design := maintenancetest.Design{IGP: "ospf", BFD: true, Reflectors: []string{"spine1", "spine2", "spine3"}}
 	wide := maintenancetest.Clos{Spines: 6}
@@ -137,6 +139,7 @@ func TestWhichDownSessionsAreExcused(t *testing.T) {
 		// alter changes leaf1 after the survey, or from the start if early is set.
 		alter func(*m.Snapshot)
 		early bool
+		// fails is the check that must stop the run, or is empty if the run is to succeed.
 		fails string
 	}{
 		"a reflector that the file has down": {fabric: withDown(wide.Fabric(), "spine3")},
@@ -177,6 +180,7 @@ func TestWhichDownSessionsAreExcused(t *testing.T) {
 	}
 }
 
+// A link that runs no routing protocol refuses the work that depends on it, and is only a finding for other work.
 func TestALinkWithNoProtocolAtEitherEnd(t *testing.T) {
 	for name, design := range map[string]maintenancetest.Design{"BGP": {}, "OSPF": reflectingSpines} {
 		t.Run(name, func(t *testing.T) {
@@ -202,6 +206,7 @@ func TestAnUnderlayOfStaticRoutesPassesTheCheck(t *testing.T) {
 	runTo(t, m.StatusDone, runner, m.Request{Operation: m.OpCheck})
 }
 
+// Each of these looks like a fault in a snapshot and is none, so the upgrade goes through.
 func TestWhatHoldsNoUpgradeUp(t *testing.T) {
 	for name, alter := range map[string]func(*m.Snapshot){
 		"its only BGP peer is a host that is off": func(s *m.Snapshot) {
@@ -273,6 +278,7 @@ func TestMultihomedLeavesOfOneBatch(t *testing.T) {
 	})
 }
 
+// LAGs and segments are compared one by one, so a total that stays the same hides no loss.
 func TestOneThatComesUpHidesNoOtherThatStaysDown(t *testing.T) {
 	for check, alter := range map[string]func(s *m.Snapshot, upgraded bool){
 		"lacp": func(s *m.Snapshot, upgraded bool) {

@@ -153,6 +153,7 @@ func TestDiscoveryTakesNoLinkOnOneEndsWord(t *testing.T) {
 	assertSameFabric(t, want, testenv.Must(l.discover(t, "leaf*", "spine*")))
 }
 
+// Two cables between the same switches are told apart by their far ports, and no port is guessed without those.
 func TestDiscoveryOfParallelCables(t *testing.T) {
 	fabric := maintenancetest.Clos{}.Fabric()
 	second := m.Link{A: m.Endpoint{Device: "leaf1", Port: "eth8"}, B: m.Endpoint{Device: "spine1", Port: "eth8"}}
@@ -175,6 +176,7 @@ func TestDiscoveryOfParallelCables(t *testing.T) {
 	})
 }
 
+// Discovery notes each switch's segments, its single-homed ports and its drain.
 func TestDiscoveryOfSegmentsAndStates(t *testing.T) {
 	sim := maintenancetest.NewSimulator(maintenancetest.Clos{}.Fabric())
 	sim.Alter("leaf3", func(s *m.Snapshot) {
@@ -220,6 +222,7 @@ func TestDiscoveryThatFallsShortSaysSo(t *testing.T) {
 
 func unreadSegments(s *m.Snapshot) { s.Unread = map[m.Fact]string{m.FactSegments: "no answer"} }
 
+// A switch that announces thousands of neighbours ends the discovery before any of them is dialled.
 func TestDiscoveryIsBounded(t *testing.T) {
 	l := newDialLog(t, maintenancetest.Clos{}.Fabric())
 	for i := range 2000 {
@@ -231,6 +234,7 @@ func TestDiscoveryIsBounded(t *testing.T) {
 	}
 }
 
+// The spines that lead to an outside router form a segment. They are hitless only if every leaf reaches all of them.
 func TestDiscoveryGuardsWaysOut(t *testing.T) {
 	for name, test := range map[string]struct {
 		clos    maintenancetest.Clos
@@ -256,6 +260,7 @@ func TestDiscoveryGuardsWaysOut(t *testing.T) {
 	}
 }
 
+// A name alone does not show that two leaves share a host. A chassis ID does.
 func TestDiscoveryOfHostsWithOneName(t *testing.T) {
 	for name, test := range map[string]struct {
 		chassis string

@@ -95,16 +95,24 @@ func (portless) Observe(context.Context, maintenance.Device) (maintenance.Snapsh
 
 func TestDiscoveryWarnsOfASwitchThatAnEarlierDriverKnew(t *testing.T) {
 	simulator := maintenancetest.NewSimulator(maintenancetest.Clos{Spines: 1, Leaves: 2}.Fabric())
-	for first, warns := range map[string]bool{"sonic": true, "junos": false} {
-		discovery := maintenance.Discovery{
-			Driver:    maintenance.ByPlatform{"sonic": portless{}, "frr": simulator},
-			Platforms: []string{first, "frr"},
-			Allow:     []string{"leaf*", "spine*"},
-		}
-		_, warnings, err := discovery.Run(t.Context(), "leaf1")
-		doubts := func(w maintenance.Warning) bool { return !w.Note && strings.Contains(w.Message, "another platform") }
-		if err != nil || slices.ContainsFunc(warnings, doubts) != warns {
-			t.Errorf("after %s: got %v, %v", first, warnings, err)
-		}
+	for _, c := range []struct {
+		name, first string
+		warns       bool
+	}{
+		{"the earlier driver reads a version", "sonic", true},
+		{"there is no earlier driver", "junos", false},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			discovery := maintenance.Discovery{
+				Driver:    maintenance.ByPlatform{"sonic": portless{}, "frr": simulator},
+				Platforms: []string{c.first, "frr"},
+				Allow:     []string{"leaf*", "spine*"},
+			}
+			_, warnings, err := discovery.Run(t.Context(), "leaf1")
+			doubts := func(w maintenance.Warning) bool { return !w.Note && strings.Contains(w.Message, "another platform") }
+			if err != nil || slices.ContainsFunc(warnings, doubts) != c.warns {
+				t.Errorf("got %v, %v", warnings, err)
+			}
+		})
 	}
 }

@@ -27,7 +27,8 @@ func ExampleDriver() {
 		fmt.Println("changing the optics of", d.Name)
 		return nil
 	}
-	report, err := runner.Run(context.Background(), maintenance.Request{Operation: maintenance.OpActivity, Devices: []string{"spine1"}})
+	request := maintenance.Request{Operation: maintenance.OpActivity, Devices: []string{"spine1"}}
+	report, err := runner.Run(context.Background(), request)
 	fmt.Println(report.Status, err)
 	// Output:
 	// opening a ticket for spine1
@@ -37,7 +38,8 @@ func ExampleDriver() {
 
 // A run that stops says which device needs what, and goes on from its journal.
 func ExampleRunner_Resume() {
-	ctx, simulator := context.Background(), maintenancetest.NewSimulator(maintenancetest.Clos{}.Fabric())
+	ctx := context.Background()
+	simulator := maintenancetest.NewSimulator(maintenancetest.Clos{}.Fabric())
 	simulator.Inject(maintenancetest.Fault{Device: "leaf1", Kind: maintenance.ActStage, Err: errors.New("disk full"), Times: 2})
 	runner := simulator.Runner()
 	report, err := runner.Run(ctx, maintenance.Request{To: "2.0"})
@@ -65,20 +67,26 @@ func ExampleMachine() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	for inputs := []maintenance.Input(nil); !state.Status().Ended(); {
+	var inputs []maintenance.Input
+	for !state.Status().Ended() {
 		decision, err := machine.Step(state, inputs, simulator.Now())
 		if err != nil {
 			log.Fatal(err)
 		}
-		state, inputs = decision.State, nil // Store the state here, before any action.
+		// A real engine stores the state here, before any action.
+		state = decision.State
+		inputs = nil
 		for _, action := range decision.Actions {
-			inputs = append(inputs, maintenance.Input{Result: new(machine.Perform(context.Background(), simulator, action))})
+			result := machine.Perform(context.Background(), simulator, action)
+			inputs = append(inputs, maintenance.Input{Result: &result})
 		}
-		if inputs == nil && decision.Wake.IsZero() {
-			break // It has ended, or needs a signal.
-		} else if inputs == nil {
-			simulator.Advance(decision.Wake.Sub(simulator.Now()))
+		if len(inputs) > 0 {
+			continue
 		}
+		if decision.Wake.IsZero() {
+			break // The run has ended, or needs a signal.
+		}
+		simulator.Advance(decision.Wake.Sub(simulator.Now()))
 	}
 	fmt.Println(state.Status())
 	// Output: done

@@ -32,10 +32,14 @@ probes:
   - {name: ping, command: "ssh h1 'ping -c1 h2' # \"x\""}
 `
 
+// A fabric file gives the same fabric however it is saved, and after Fabric.YAML has written it.
 func TestFabricFile(t *testing.T) {
 	want := maintenance.Fabric{
 		Devices: []maintenance.Device{
-			{Name: "leaf1", Tier: "leaf", Roles: []maintenance.Role{"CRB-Access"}, Platform: "toy", Version: "1.10", User: "netops", Sudo: true, Settings: map[string]string{"reboot": "now; #'x'"}},
+			{
+				Name: "leaf1", Tier: "leaf", Roles: []maintenance.Role{"CRB-Access"}, Platform: "toy", Version: "1.10",
+				User: "netops", Sudo: true, Settings: map[string]string{"reboot": "now; #'x'"},
+			},
 			{Name: "spine1", Tier: "spine", Roles: []maintenance.Role{"CRB-Gateway"}, State: "down", User: "netops", Port: 830},
 		},
 		Links:    []maintenance.Link{{A: maintenance.Endpoint{Device: "leaf1", Port: "et-0/0/48:1"}, B: maintenance.Endpoint{Device: "spine1"}, Speed: 2.5e9}},
@@ -59,6 +63,7 @@ func TestFabricFile(t *testing.T) {
 	}
 }
 
+// Each mistake in a fabric file gets a ParseError with its line and its cause.
 func TestFabricFileMistakes(t *testing.T) {
 	cases := []struct{ name, right, wrong, want string }{
 		{"a misspelt key", "Tier:", "teir:", `f:10: unknown key "teir"; did you mean "tier"?`},

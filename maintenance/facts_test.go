@@ -34,36 +34,41 @@ func TestFactsSurviveJSON(t *testing.T) {
 	}
 }
 
+// A check may use a driver's own facts, and never passes on one that is absent or unread.
 func TestChecksNameADriversOwnFacts(t *testing.T) {
-	// Each expression has what its failure must name, or "" if it passes.
-	for expression, names := range map[string]string{
-		`after.facts.fans_ok`:                                                 "",
-		`!after.facts.overheated && after.facts.errors == 0`:                  "",
-		`after.facts.fans >= before.facts.fans && after.facts["asic"] == "4"`: "",
-		`after.model == "" || after.facts.absent`:                             "",
-		`after.facts.overheated`:                                              "after.facts.overheated is false",
-		`after.facts.fans > 5`:                                                "after.facts.fans is 4",
-		`after.facts.fan_ok`:                                                  "asic, errors, fans, fans_ok, optics, overheated, ratio",
-		`after.facts.absent != 1`:                                             "absent",
-		`(after.facts?.absent ?? 0) == 0`:                                     "absent",
-		`let s = previous; s.facts.absent != 1`:                               "cannot pass",
-		`after.facts.optics != 1`:                                             "denied",
-		`after.facts.ratio != 1`:                                              "NaN",
-		`after.facts.fans`:                                                    "check own",
-		`after.facts.asic > 3`:                                                "check own",
+	for _, c := range []struct {
+		name, expression string
+		// cause is what the failure must name, or is empty if the check passes.
+		cause string
+	}{
+		{"a true fact", `after.facts.fans_ok`, ""},
+		{"a false one and a zero", `!after.facts.overheated && after.facts.errors == 0`, ""},
+		{"a comparison and an index", `after.facts.fans >= before.facts.fans && after.facts["asic"] == "4"`, ""},
+		{"an absent fact that is never reached", `after.model == "" || after.facts.absent`, ""},
+		{"a fact that fails", `after.facts.overheated`, "after.facts.overheated is false"},
+		{"a number that fails", `after.facts.fans > 5`, "after.facts.fans is 4"},
+		{"a misspelt fact", `after.facts.fan_ok`, "asic, errors, fans, fans_ok, optics, overheated, ratio"},
+		{"an absent fact", `after.facts.absent != 1`, "absent"},
+		{"a default for an absent fact", `(after.facts?.absent ?? 0) == 0`, "absent"},
+		{"an absent fact through a variable", `let s = previous; s.facts.absent != 1`, "cannot pass"},
+		{"an unread fact", `after.facts.optics != 1`, "denied"},
+		{"a number that is NaN", `after.facts.ratio != 1`, "NaN"},
+		{"a number for a verdict", `after.facts.fans`, "check own"},
+		{"text compared with a number", `after.facts.asic > 3`, "check own"},
 	} {
-		t.Run(expression, func(t *testing.T) {
+		t.Run(c.name, func(t *testing.T) {
 			sim, runner := simulate()
 			for _, d := range runner.Fabric.Devices {
 				sim.Alter(d.Name, setFacts)
 			}
-			request := m.Request{Operation: m.OpCheck, Checks: []m.HealthCheck{{Name: "own", Expr: expression}}}
-			if names == "" {
+			request := m.Request{Operation: m.OpCheck, Checks: []m.HealthCheck{{Name: "own", Expr: c.expression}}}
+			if c.cause == "" {
 				runTo(t, m.StatusDone, runner, request)
 				return
 			}
-			if report := runTo(t, m.StatusRefused, runner, request); !strings.Contains(fmt.Sprint(report.Findings), names) {
-				t.Errorf("want findings that name %q, got %v", names, report.Findings)
+			report := runTo(t, m.StatusRefused, runner, request)
+			if !strings.Contains(fmt.Sprint(report.Findings), c.cause) {
+				t.Errorf("want findings that name %q, got %v", c.cause, report.Findings)
 			}
 		})
 	}

@@ -31,6 +31,8 @@ func (j *crashingJournal) Save(ctx context.Context, s m.State) error {
 	return errCrash
 }
 
+// After a crash just before or after any write of the journal, the same request upgrades each switch once,
+// with no loss.
 func TestCrashAtEveryJournalWrite(t *testing.T) {
 	testenv.Slow(t)
 	t.Parallel()
@@ -75,6 +77,7 @@ func (c *countingDriver) Observe(ctx context.Context, d m.Device) (m.Snapshot, e
 	return s, err
 }
 
+// Whichever call fails or loses its answer, no packet is lost, and no switch is installed or rebooted twice.
 func TestFaultInEveryDriverCall(t *testing.T) {
 	testenv.Slow(t)
 	t.Parallel()

@@ -61,6 +61,7 @@ func TestASwitchThatCarriesNoTransitIsNoPartner(t *testing.T) {
 	})
 }
 
+// A hazard that the new image brings keeps the first switch drained and stops the run, until it is waived.
 func TestAHazardThatComesWithTheImage(t *testing.T) {
 	sim, runner := simulate()
 	alterLeaves(sim, func(now *m.Snapshot) {

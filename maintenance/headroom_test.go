@@ -128,6 +128,7 @@ func TestADrainWaitsForHeadroom(t *testing.T) {
 	})
 }
 
+// The headroom is judged on every link that would gain traffic, however far it is from the drained switch.
 func TestTrafficThatADrainMovesIsFollowed(t *testing.T) {
 	planes := maintenancetest.Clos{Pods: 2, Leaves: 2, Superspines: 1}
 	cases := []struct {
@@ -187,6 +188,7 @@ func TestThePartnersHostPortsMustHaveRoom(t *testing.T) {
 	}
 }
 
+// A switch that harms traffic is drained even without headroom. One that only has an alarm is not.
 func TestASickSwitchAndHeadroom(t *testing.T) {
 	dryRun := drainOf("spine1")
 	dryRun.DryRun = true
@@ -221,6 +223,7 @@ func TestASickSwitchAndHeadroom(t *testing.T) {
 	})
 }
 
+// A dry run and a check judge the headroom as the run itself would.
 func TestARehearsalTriesTheLoad(t *testing.T) {
 	dryRun := upgradeOf()
 	dryRun.DryRun = true
@@ -268,6 +271,7 @@ func TestLoadThatCannotBeCheckedIsReported(t *testing.T) {
 	}
 }
 
+// Where the file and the switch disagree on a link, or counters are stale, the headroom takes the worse figure.
 func TestWhereALinksSpeedAndPortComeFrom(t *testing.T) {
 	t.Run("the file's speed, where the switch claims more", func(t *testing.T) {
 		sim, runner := loaded(withSpineSpeeds(0, 0), 90)
@@ -344,6 +348,7 @@ func TestALostReadingDoesNotSkipHeadroom(t *testing.T) {
 	}
 }
 
+// The traffic of a gateway with no hosts is taken to move to the other holder of its role.
 func TestHeadroomOfAGatewayInNoSegment(t *testing.T) {
 	start := func(flow float64) (*maintenancetest.Simulator, m.Runner) {
 		f := withSpeeds(maintenancetest.Clos{}.Fabric(), [2]string{"leaf2", "spine1"}, [2]string{"leaf2", "spine2"})
@@ -361,6 +366,7 @@ func TestHeadroomOfAGatewayInNoSegment(t *testing.T) {
 	assertCheckedInFull(t, runTo(t, m.StatusDone, runner, drainOf("leaf1")))
 }
 
+// A switch that fails a check still gets its share of the traffic, so its links must have room too.
 func TestHeadroomOfAStandInThatFailsACheck(t *testing.T) {
 	start := func(flow float64) (*maintenancetest.Simulator, m.Runner) {
 		sim, runner := loaded(withSpineSpeeds(10e9, 10e9, 10e9, 100e6), flow)
@@ -373,6 +379,7 @@ func TestHeadroomOfAStandInThatFailsACheck(t *testing.T) {
 	runTo(t, m.StatusDone, runner, drainOf("spine1"))
 }
 
+// The headroom of a switch that does not answer is reported as unchecked.
 func TestHeadroomOfAStandInThatDoesNotAnswer(t *testing.T) {
 	sim, runner := loaded(withSpineSpeeds(10e9, 10e9, 10e9, 100e6), 330)
 	runner.OnEvent = once("spine1", m.PhaseSnapshot, func() { sim.Inject(maintenancetest.Fault{Device: "spine4", Err: errLost}) })

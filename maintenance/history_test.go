@@ -26,6 +26,7 @@ func drainOf(device string) m.Request {
 	return m.Request{Operation: m.OpDrain, Devices: []string{device}}
 }
 
+// A journal keeps each run under a name of its own, and lists the runs newest first.
 func TestEveryRunIsKept(t *testing.T) {
 	onEachJournal(t, func(t *testing.T, journal m.Journal) {
 		_, runner := simulate()
@@ -51,7 +52,8 @@ func TestEveryRunIsKept(t *testing.T) {
 		want := []string{"back done", "held aborted", "b done", "a done", "night-2 done", "night done"}
 		var got []string
 		for _, run := range testenv.Must(runner.Runs(t.Context())) {
-			got = append(got, run+" "+string(testenv.Must(runner.Record(t.Context(), run)).Report.Status))
+			record := testenv.Must(runner.Record(t.Context(), run))
+			got = append(got, run+" "+string(record.Report.Status))
 		}
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("runs (-want +got):\n%s", diff)
@@ -103,7 +105,9 @@ func TestTheJobLogOutlastsACrashInMidLine(t *testing.T) {
 		}
 	}
 	_, _ = runner.Run(ctx, named("night", brisk("leaf1")))
-	testenv.WriteFile(t, journal.Path+".runs", "night.log", string(testenv.Must(os.ReadFile(journal.Path+".runs/night.log")))+"\n{\"version\":1,\"ki")
+	const halfALine = "\n" + `{"version":1,"ki`
+	logged := string(testenv.Must(os.ReadFile(journal.Path + ".runs/night.log")))
+	testenv.WriteFile(t, journal.Path+".runs", "night.log", logged+halfALine)
 	resumeTo(t, m.StatusDone, runner)
 	if diff := cmp.Diff(want[3:], testenv.Must(runner.Log(t.Context(), "night", 3))); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)

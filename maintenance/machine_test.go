@@ -29,9 +29,11 @@ func stepThrough(t *testing.T, sim *maintenancetest.Simulator, machine *m.Machin
 	for !state.Status().Ended() {
 		decision := testenv.Must(machine.Step(state, inputs, sim.Now()))
 		visit(state, inputs, decision)
-		state, inputs = decision.State, nil
+		state = decision.State
+		inputs = nil
 		for _, action := range decision.Actions {
-			inputs = append(inputs, m.Input{Result: new(machine.Perform(t.Context(), sim, action))})
+			result := machine.Perform(t.Context(), sim, action)
+			inputs = append(inputs, m.Input{Result: &result})
 		}
 		if inputs == nil && decision.Wake.IsZero() {
 			break
@@ -53,6 +55,7 @@ func throughJSON[T any](t *testing.T, value T) T {
 	return decoded
 }
 
+// Step leaves the state that it is given as it was, and decides the same from a copy that went through JSON.
 func TestStepIsPure(t *testing.T) {
 	sim, runner := simulate()
 	machine := testenv.Must(m.NewMachine(runner.Fabric, m.Options{}))
@@ -100,11 +103,13 @@ func TestADamagedStateIsAnErrorAtLoad(t *testing.T) {
 		{"no first snapshot", `"before":`, `"earlier":`, "snapshot from before the work"},
 	}
 	var released m.State
-	v1 := strings.Join(strings.Fields(string(testenv.Must(os.ReadFile("testdata/journal-v1.json")))), "")
+	indented := string(testenv.Must(os.ReadFile("testdata/journal-v1.json")))
+	v1 := strings.Join(strings.Fields(indented), "")
 	if err := json.Unmarshal([]byte(v1), &released); err != nil {
 		t.Fatal(err)
 	}
-	for version, stored := range map[string]string{"version 1": v1, "today": string(testenv.Must(json.Marshal(released)))} {
+	today := string(testenv.Must(json.Marshal(released)))
+	for version, stored := range map[string]string{"version 1": v1, "today": today} {
 		for _, c := range cases {
 			t.Run(version+"/"+c.name, func(t *testing.T) {
 				var state m.State

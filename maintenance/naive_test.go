@@ -71,7 +71,8 @@ func newNaive(f maintenance.Fabric, share float64) *naive {
 		n.site[d.Name] = slices.Min(n.flood(d.Name, 3))
 	}
 	for _, link := range f.Links {
-		a, b := link.A.Device, link.B.Device
+		a := link.A.Device
+		b := link.B.Device
 		if n.site[a] != n.site[b] {
 			n.circuits = append(n.circuits, ends{a, b}, ends{b, a})
 			n.circuitSpeeds = append(n.circuitSpeeds, link.Speed, link.Speed)
@@ -203,7 +204,8 @@ func (n *naive) safe(batch []string) bool { return n.brokenRule(batch) == "" }
 
 // brokenRule names the first kind of rule that a batch breaks, or "".
 func (n *naive) brokenRule(batch []string) string {
-	before, out := deviceSet{}, deviceSet{}
+	before := deviceSet{}
+	out := deviceSet{}
 	for _, d := range n.Devices {
 		if d.State == "down" || d.State == "drained" {
 			before[d.Name] = true
@@ -371,7 +373,8 @@ func (n *naive) waysUpHold(batch []string, before, out deviceSet) bool {
 		others[d] = isOut && !slices.Contains(batch, d)
 	}
 	for _, leaf := range n.leaves {
-		had, has := false, false
+		had := false
+		has := false
 		for _, d := range n.Devices {
 			if d.Tier == "superspine" {
 				had = had || n.joined(leaf, d.Name, others)

@@ -16,6 +16,7 @@ import (
 	"github.com/daytwo/daytwo/maintenance/maintenancetest"
 )
 
+// Observe reads the chosen devices without a journal or a clock, and one that is down does not hide the others.
 func TestObserve(t *testing.T) {
 	sim, runner := simulate()
 	runner.Journal = nil
@@ -175,6 +176,7 @@ func TestRefreshingChangesOnlyTheVersions(t *testing.T) {
 	}
 }
 
+// RefreshVersions writes only versions that it has read, and only to a file of this fabric that it can edit exactly.
 func TestRefreshVersions(t *testing.T) {
 	const text = `devices:
   - {name: a, tier: leaf, version: 1.0.0}

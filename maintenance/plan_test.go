@@ -95,6 +95,7 @@ func (c contrailCase) input() (maintenance.Fabric, maintenance.Request) {
 	return f, request
 }
 
+// On the inputs for which Contrail's planner was recorded, ours gives these batches.
 func TestContrailsFaultsDoNotOccur(t *testing.T) {
 	var corpus struct{ Cases []contrailCase }
 	text := testenv.Must(os.ReadFile(testenv.Corpus(t, "maintenance/contrail_plan.json")))
@@ -111,6 +112,9 @@ func TestContrailsFaultsDoNotOccur(t *testing.T) {
 		"four_way_segment":       "leaf01 leaf03 | leaf02 leaf04",
 		"already_on_target":      "leaf2",
 		"string_version_compare": "leaf1",
+	}
+	if len(corpus.Cases) != len(want) {
+		t.Fatalf("the corpus has %d cases, want %d", len(corpus.Cases), len(want))
 	}
 	for _, c := range corpus.Cases {
 		t.Run(c.Name, func(t *testing.T) {
@@ -232,6 +236,7 @@ func TestEachDeviceIsJudgedByItsOwnMake(t *testing.T) {
 	}
 }
 
+// A plan follows the request's order, canaries, targets and window, and the caller's own constraint.
 func TestCallersTerms(t *testing.T) {
 	f := maintenancetest.Clos{}.Fabric()
 	f.Devices[0].Family = "QFX"

@@ -45,6 +45,7 @@ func TestStagingIsLimitedOnlyByMaxParallel(t *testing.T) {
 	}
 }
 
+// A rollback is planned in the reverse order of an upgrade, and by the same rules of safety.
 func TestRollbackPlan(t *testing.T) {
 	// The fabric file still gives the old version, as it does on the night of the upgrade.
 	fabric := func() m.Fabric {

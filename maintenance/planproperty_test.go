@@ -27,6 +27,8 @@ func nthRandomFabric(r *rand.Rand, n int) maintenance.Fabric {
 
 func randomShare(r *rand.Rand) float64 { return pickOne(r, 0.5, 0.5, 0.25, 0.6) }
 
+// On random fabrics, no batch breaks a rule, no safe device is left out, and the plan nearly always has
+// the fewest batches.
 func TestRandomFabricsAgainstTheNaiveChecker(t *testing.T) {
 	testenv.Slow(t)
 	r := rand.New(rand.NewPCG(1, 2))

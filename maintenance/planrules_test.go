@@ -266,6 +266,7 @@ func TestBatchesThatKeepTheRulesOnCircuitsStayAsFirstReleased(t *testing.T) {
 	}
 }
 
+// A batch's supporters are the switches that a gate must read, because their outage could make the batch break a rule.
 func TestSupporters(t *testing.T) {
 	twoPods := maintenancetest.Clos{Pods: 2, Superspines: 1}.Fabric()
 	spineDown := maintenancetest.Clos{}.Fabric()

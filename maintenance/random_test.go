@@ -13,9 +13,9 @@ import (
 	"github.com/daytwo/daytwo/maintenance/maintenancetest"
 )
 
-// A storm is an engine whose calls are delayed, lost, misreported and disowned, and
-// whose operator retries whatever waits. It calms down after some steps.
-type storm struct {
+// A faultyEngine is an engine whose calls are delayed, lost, misreported and disowned, and
+// whose operator retries whatever waits. Its faults end after some steps.
+type faultyEngine struct {
 	*maintenancetest.Simulator
 	*rand.Rand
 	ctx      context.Context
@@ -23,13 +23,13 @@ type storm struct {
 	inFlight []m.Action
 }
 
-func (s *storm) answer(wild bool) (in []m.Input) {
-	if wild && s.IntN(40) == 0 {
+func (s *faultyEngine) answer(faulty bool) (in []m.Input) {
+	if faulty && s.IntN(40) == 0 {
 		s.inFlight = nil
 		return []m.Input{{Signal: &m.Signal{Kind: m.SignalRestart}}}
 	}
 	s.inFlight = slices.DeleteFunc(s.inFlight, func(a m.Action) bool {
-		if wild && s.IntN(6) == 0 {
+		if faulty && s.IntN(6) == 0 {
 			return false
 		}
 		outcomes := []m.Outcome{m.OutcomeFailed, m.OutcomeUnknown, m.OutcomeRefused, m.OutcomeOK}
@@ -39,11 +39,11 @@ func (s *storm) answer(wild bool) (in []m.Input) {
 			odds = 25
 		}
 		var result m.Result
-		lies := wild && s.IntN(odds) == 0
-		if !lies || s.IntN(2) == 0 {
+		misreports := faulty && s.IntN(odds) == 0
+		if !misreports || s.IntN(2) == 0 {
 			result = s.machine.Perform(s.ctx, s.Simulator, a)
 		}
-		if lies {
+		if misreports {
 			result = m.Result{ID: a.ID, Outcome: outcomes[s.IntN(len(outcomes))], Error: "on purpose"}
 		}
 		in = append(in, m.Input{Result: &result})
@@ -61,6 +61,7 @@ func assertMovesAreInTheTable(t *testing.T, events []m.Event) {
 	}
 }
 
+// Under any mix of late, lost and misreported calls, the machine ends with each switch upgraded and no packet lost.
 func TestManyFaultsTogetherLoseNothing(t *testing.T) {
 	testenv.Slow(t)
 	t.Parallel()
@@ -68,7 +69,7 @@ func TestManyFaultsTogetherLoseNothing(t *testing.T) {
 	request.Limits = m.Limits{Poll: 20 * time.Second, Doubt: 2 * time.Minute, Install: 3 * time.Minute, Health: 2 * time.Minute, Traffic: time.Minute}
 	for seed := range uint64(60) {
 		sim, runner := simulate()
-		s := storm{Simulator: sim, Rand: rand.New(rand.NewPCG(seed, 0)), ctx: t.Context()}
+		s := faultyEngine{Simulator: sim, Rand: rand.New(rand.NewPCG(seed, 0)), ctx: t.Context()}
 		s.machine = testenv.Must(m.NewMachine(runner.Fabric, m.Options{}))
 		state := testenv.Must(s.machine.Start(request, s.Now()))
 		var in []m.Input

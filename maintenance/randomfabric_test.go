@@ -43,8 +43,10 @@ func randomSites(r *rand.Rand, count int) maintenance.Fabric {
 	usual := pickOne(r, maintenance.Leaf, maintenance.Spine, maintenance.Superspine)
 	joins := count - 1 + r.IntN(2)
 	for i := range joins {
-		a, b := sites[i], sites[(i+1)%count]
-		firstA, firstB := r.IntN(2), r.IntN(2)
+		a := sites[i]
+		b := sites[(i+1)%count]
+		firstA := r.IntN(2)
+		firstB := r.IntN(2)
 		for k := range pickOne(r, 1, 2, 2, 2, 3, 4) {
 			tier := pickOne(r, usual, usual, usual, usual, maintenance.Leaf, maintenance.Spine)
 			if len(a[tier]) == 0 || len(b[tier]) == 0 {

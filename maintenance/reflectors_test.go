@@ -37,6 +37,7 @@ func assertReason(t *testing.T, report m.Report, check string) {
 	}
 }
 
+// A reflector whose sessions are up but send no routes does not count as being in service.
 func TestAReflectorThatStopsSending(t *testing.T) {
 	for _, named := range []bool{true, false} {
 		// start has the leaves get nothing from a reflector, once spine1 has entered a phase.
@@ -74,6 +75,7 @@ func TestAReflectorThatStopsSending(t *testing.T) {
 	}
 }
 
+// A reflector is not taken out while the only other one sends no routes, unless that check is waived.
 func TestAMuteFellowIsNoStandIn(t *testing.T) {
 	addCollector := func(s *m.Snapshot) {
 		s.Peers = append(s.Peers, m.Peer{Address: "192.0.2.99", Established: true, Host: "collector", Families: []m.Family{{Name: "l2vpn evpn", Up: true}}})
@@ -107,6 +109,7 @@ func TestAMuteFellowIsNoStandIn(t *testing.T) {
 	}
 }
 
+// A peer that has no routes to send is not taken for a broken reflector.
 func TestWhereSilenceIsNoFault(t *testing.T) {
 	t.Run("a full mesh in which one leaf has routes", func(t *testing.T) {
 		mesh := maintenancetest.Design{IGP: "ospf", Reflectors: []string{"leaf1", "leaf2", "leaf3", "leaf4"}}
@@ -136,6 +139,7 @@ func TestWhereSilenceIsNoFault(t *testing.T) {
 	})
 }
 
+// Where reflectors form two tiers, one of the upper tier stays in service throughout.
 func TestAnUpperReflectorStays(t *testing.T) {
 	for _, upper := range [][]string{{"super2", "super3"}, {"super2", "super4"}, {"super3", "super4"}} {
 		t.Run(fmt.Sprint(upper), func(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"github.com/daytwo/daytwo/maintenance/maintenancetest"
 )
 
+// A role is read whatever its case and separators, and an unknown one is the user's own.
 func TestParseRole(t *testing.T) {
 	for text, want := range map[string]m.Role{
 		"crb_gateway":     m.CRBGateway,
@@ -33,6 +34,7 @@ func TestParseRole(t *testing.T) {
 	}
 }
 
+// A near miss of a known role is refused with the role that was meant, as is text that is no single role.
 func TestParseRoleRefuses(t *testing.T) {
 	for text, names := range map[string]string{
 		"crb-gatway":             "CRB-Gateway",
@@ -69,6 +71,7 @@ func withRoles(roles ...m.Role) m.Fabric {
 	return fabric
 }
 
+// Two roles of the user's own that differ by a likely slip are refused, since each would seem to have fewer holders.
 func TestTwoSpellingsOfAnOwnRole(t *testing.T) {
 	for _, c := range []struct {
 		a, b  m.Role
@@ -93,6 +96,7 @@ func TestTwoSpellingsOfAnOwnRole(t *testing.T) {
 	}
 }
 
+// A role of the user's own can be a stage, and always keeps a holder in service.
 func TestOwnRolesInThePlan(t *testing.T) {
 	request := upgradeOf()
 	request.Order = []string{"leaf", "BORDER_leaf@Leaf", "spine"}

@@ -20,6 +20,7 @@ import (
 	"github.com/daytwo/daytwo/maintenance/maintenancetest"
 )
 
+// A whole upgrade of three pods loses no packet, proves each switch by its traffic, and reports rising progress.
 func TestThreePodsLoseNothing(t *testing.T) {
 	sim := maintenancetest.NewSimulator(maintenancetest.Clos{Pods: 3, Superspines: 2}.Fabric())
 	runner := sim.Runner()
@@ -177,6 +178,7 @@ func TestAnAbortOnAnUnbufferedChannelIsObeyedUnderAVirtualClock(t *testing.T) {
 	})
 }
 
+// With no clock of its own, a runner waits in real time. It stops at its context's deadline, and can be resumed.
 func TestRunsInRealTimeAndInParallel(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		sim, runner := simulate()
@@ -215,11 +217,14 @@ func TestSecretsReachNoEventReportLogOrJournal(t *testing.T) {
 	runner.Logger = slog.New(slog.NewTextHandler(&log, nil))
 
 	report := runTo(t, m.StatusWaiting, runner, upgradeOf("leaf1"))
-	stored := testenv.Must(json.Marshal(testenv.Must(runner.Journal.Load(t.Context()))))
+	state := testenv.Must(runner.Journal.Load(t.Context()))
+	stored := testenv.Must(json.Marshal(state))
 	for place, text := range map[string]string{"log": log.String(), "report": fmt.Sprint(report), "journal": string(stored)} {
-		if strings.Contains(text, secret) || !strings.Contains(text, "images.example") {
-			t.Errorf("the %s must hold the error and not the secret:\n%s", place, text)
-		}
+		t.Run(place, func(t *testing.T) {
+			if strings.Contains(text, secret) || !strings.Contains(text, "images.example") {
+				t.Errorf("the %s must hold the error and not the secret:\n%s", place, text)
+			}
+		})
 	}
 	if !strings.Contains(log.String(), "level=ERROR") {
 		t.Errorf("the failure is not logged as an error:\n%s", &log)

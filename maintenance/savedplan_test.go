@@ -49,6 +49,7 @@ func TestASavedPlanOfVersion1StillRuns(t *testing.T) {
 	}
 }
 
+// A saved plan's file holds no secret, is never overwritten, and loads only if it is whole and of a known version.
 func TestTheSavedPlansFile(t *testing.T) {
 	saved := approve(approvedFabric())
 	path := filepath.Join(t.TempDir(), "plan.json")
@@ -98,6 +99,7 @@ func TestAPlanThatWouldBeRefusedIsNotSaved(t *testing.T) {
 	}
 }
 
+// An approved plan still runs after a change that has no bearing on what was approved.
 func TestWhatMayChangeAfterApproval(t *testing.T) {
 	for name, change := range map[string]func(*m.Fabric, *m.Request){
 		"the order of every list": func(f *m.Fabric, _ *m.Request) {
@@ -135,6 +137,7 @@ func assertPlanChanged(t *testing.T, f m.Fabric, request m.Request, subject stri
 	}
 }
 
+// An approved plan is refused, with the cause, after any change to what was approved.
 func TestWhatMayNotChangeAfterApproval(t *testing.T) {
 	for _, c := range []struct {
 		name, subject string
@@ -181,6 +184,7 @@ func withBatches(saved m.SavedPlan, text string) m.Request {
 	return saved.ApprovedRequest()
 }
 
+// A saved plan that somebody has edited is held to the same rules as one that the planner made.
 func TestAPlanEditedByHand(t *testing.T) {
 	t.Run("runs as edited if it is safe", func(t *testing.T) {
 		request := withBatches(approve(approvedFabric()), "leaf1 | !leaf6 | leaf2 leaf4 | leaf3 | !leaf5 | spine2 | spine1")
@@ -217,6 +221,7 @@ func TestAPlanEditedByHand(t *testing.T) {
 	})
 }
 
+// A run that has stopped stays bound to its approved plan when it goes on.
 func TestARunUnderAnApprovedPlan(t *testing.T) {
 	// stopped returns a run whose third device waits for the operator.
 	stopped := func(t *testing.T) (*maintenancetest.Simulator, m.Runner, m.Request) {
@@ -276,6 +281,7 @@ func TestARunUnderAnApprovedPlan(t *testing.T) {
 	})
 }
 
+// A stopped run is not continued by a request that leaves out one of its terms.
 func TestAskingAgainDropsNoTerm(t *testing.T) {
 	for name, change := range map[string]func(*m.Request){
 		"the soak":  func(r *m.Request) { r.Soak = 0 },

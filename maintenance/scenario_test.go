@@ -26,7 +26,8 @@ func TestScenarios(t *testing.T) {
 		t.Run(strings.TrimSuffix(filepath.Base(path), ".txtar"), func(t *testing.T) {
 			t.Parallel()
 			archive := testenv.Must(txtar.ParseFile(path))
-			script, want := archive.Files[0], &archive.Files[1]
+			script := archive.Files[0]
+			want := &archive.Files[1]
 			got := play(t, string(script.Data))
 			if *update {
 				want.Data = []byte(got)

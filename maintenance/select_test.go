@@ -8,6 +8,7 @@ import (
 	"github.com/daytwo/daytwo/maintenance/maintenancetest"
 )
 
+// Names, globs, tiers and roles select devices, and an entry that selects none is an error.
 func TestSelect(t *testing.T) {
 	f := m.Fabric{Devices: []m.Device{
 		{Name: "leaf1", Tier: m.Leaf, Roles: []m.Role{"Border_Leaf", m.CRBGateway}},
@@ -44,6 +45,7 @@ func TestSelect(t *testing.T) {
 	}
 }
 
+// A run stores the names that its patterns match. Only a pattern may pass over a device that is down.
 func TestPatternsInARequest(t *testing.T) {
 	fabric := func() m.Fabric {
 		f := maintenancetest.Clos{Leaves: 3}.Fabric()

@@ -10,6 +10,7 @@ import (
 	"github.com/daytwo/daytwo/maintenance/maintenancetest"
 )
 
+// A speed is read in any common spelling, and is refused without a unit or if it is ambiguous.
 func TestSpeedsAsPeopleWriteThem(t *testing.T) {
 	// Zero stands for a refusal.
 	speeds := map[string]int64{
@@ -74,6 +75,7 @@ func TestCapacityCountsSpeeds(t *testing.T) {
 	}
 }
 
+// Speeds that are added to the file count at once, also for a saved plan or a stopped run.
 func TestSpeedsThatAreAddedLater(t *testing.T) {
 	request := upgradeOf("spine1")
 	runnerWith := func(speeds ...int64) (*maintenancetest.Simulator, m.Runner) {

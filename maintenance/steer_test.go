@@ -83,10 +83,16 @@ func TestSignalsReachALiveRunAndAreSavedBeforeSendReturns(t *testing.T) {
 	})
 }
 
+// If one of the signals that are sent together is rejected, none of them takes effect.
 func TestALetterIsObeyedWhollyOrNotAtAll(t *testing.T) {
 	onEachJournal(t, func(t *testing.T, journal m.Journal) {
 		live := startLive(t, journal)
-		for _, bad := range []m.Signal{{Kind: m.SignalSkip, Device: "leaf9"}, {Kind: m.SignalRestart}, {Kind: m.SignalAside, Request: &m.Request{Operation: m.OpDrain, Devices: []string{"leaf3"}}}} {
+		badSignals := []m.Signal{
+			{Kind: m.SignalSkip, Device: "leaf9"},
+			{Kind: m.SignalRestart},
+			{Kind: m.SignalAside, Request: &m.Request{Operation: m.OpDrain, Devices: []string{"leaf3"}}},
+		}
+		for _, bad := range badSignals {
 			err := live.other.Send(t.Context(), m.Signal{Kind: m.SignalSkip, Device: "leaf2"}, bad)
 			if err == nil || errors.Is(err, m.ErrNotLive) {
 				t.Errorf("%s gives %v", bad.Kind, err)
@@ -114,7 +120,8 @@ func TestStatusTellsAnInterruptedRun(t *testing.T) {
 	journal := tempJournal(t)
 	live := startLive(t, journal)
 	mailbox := testenv.Must(os.ReadFile(journal.Path + ".signals"))
-	if mode := testenv.Must(os.Stat(journal.Path + ".signals")).Mode(); mode != testenv.Must(os.Stat(journal.Path)).Mode() {
+	journalMode := testenv.Must(os.Stat(journal.Path)).Mode()
+	if mode := testenv.Must(os.Stat(journal.Path + ".signals")).Mode(); mode != journalMode {
 		t.Errorf("the mailbox has the mode %s, and not the journal's", mode)
 	}
 	live.kill()
@@ -176,6 +183,7 @@ func TestARetryThatTheApprovalForbidsLeavesTheRunDone(t *testing.T) {
 	}
 }
 
+// Send fails if the run takes the signal and then stops without an answer.
 func TestALetterThatIsNeverAnsweredIsNoSuccess(t *testing.T) {
 	onEachJournal(t, func(t *testing.T, journal m.Journal) {
 		letters, stop, err := journal.(m.Mailbox).Listen(t.Context(), "night")

@@ -100,6 +100,8 @@ func TestTheCallersOrderReplacesOrAdds(t *testing.T) {
 	}
 }
 
+// Two spellings name one version only if they differ in case, space, a leading v, or a Junos build number
+// that one omits.
 func TestSameVersion(t *testing.T) {
 	for _, c := range []struct {
 		a, b string
@@ -135,6 +137,7 @@ func TestSameVersion(t *testing.T) {
 	}
 }
 
+// Numbers are compared by value at any size, and a pre-release comes before its release.
 func TestCompareVersions(t *testing.T) {
 	ascending := strings.Fields("1.9 1.10 2.0-beta1 2.0-rc1 2.0-rc-2 2.0 2.0-2 2.0-10 2.0.1 21.4R3.15 21.4R3-S9 100000000000000000000")
 	for i, a := range ascending {
@@ -168,7 +171,8 @@ func checkOrderLaws(t *testing.T, a, b, c string) {
 		}
 	}
 	if sameVersion(a, b) && spelling(a) != spelling(b) {
-		short, long := spelling(a), spelling(b)
+		short := spelling(a)
+		long := spelling(b)
 		if len(short) > len(long) {
 			short, long = long, short
 		}
@@ -196,6 +200,7 @@ func randomVersion(random *rand.Rand, pieces [][]string) string {
 	return version.String()
 }
 
+// On random versions, each platform's order is antisymmetric and transitive.
 func TestOrdersObeyTheirLaws(t *testing.T) {
 	for name, pieces := range map[string][][]string{
 		"Junos":    {{"15.1", "21.4"}, {"R", "r", "B", "F", "X"}, {"3", "03", "10"}, {"", "-S0", "-S2", "-D2"}, {"", ".1", ".01", ".2"}, {"", "", "-EVO"}},
@@ -224,7 +229,12 @@ func FuzzVersionOrders(f *testing.F) {
 
 func TestPackagesAreOrderedAsDpkgOrdersThem(t *testing.T) {
 	dpkg := testenv.Program(t, "dpkg", "dpkg")
-	pieces := [][]string{{"", "", "", "1:"}, {"8.4", "8.4", "8.4", "8.4.1", "8.10"}, {"", "", "~rc1", "~rc10", "~beta2", "+dfsg", "a"}, {"-1", "-1.1", "-1~deb12u1", "-1+b1", "-1ubuntu2", "-10"}}
+	pieces := [][]string{
+		{"", "", "", "1:"},
+		{"8.4", "8.4", "8.4", "8.4.1", "8.10"},
+		{"", "", "~rc1", "~rc10", "~beta2", "+dfsg", "a"},
+		{"-1", "-1.1", "-1~deb12u1", "-1+b1", "-1ubuntu2", "-10"},
+	}
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 200 {
 		a := randomVersion(random, pieces)
@@ -247,20 +257,24 @@ func TestTheImageThatNamesTheDeviceMostCloselyIsChosen(t *testing.T) {
 		{Version: "21.4R3", URL: "family", Family: "QFX"},
 		{Version: "21.4R3", URL: "model", Models: []string{"QFX5120"}},
 	}}
-	for want, device := range map[string]Device{
-		"any":    {Family: "mx"},
-		"family": {Family: "qfx", Model: "qfx5200"},
-		"model":  {Family: "qfx", Model: "qfx5120"},
+	for _, c := range []struct {
+		name, url string
+		device    Device
+	}{
+		{"no image names it", "any", Device{Family: "mx"}},
+		{"one names its family", "family", Device{Family: "qfx", Model: "qfx5200"}},
+		{"one names its model", "model", Device{Family: "qfx", Model: "qfx5120"}},
 	} {
-		t.Run(want, func(t *testing.T) {
-			image, err := fabric.image(device, "21.4R3.15")
-			if image.URL != want {
+		t.Run(c.name, func(t *testing.T) {
+			image, err := fabric.image(c.device, "21.4R3.15")
+			if image.URL != c.url {
 				t.Errorf("got %q, %v", image.URL, err)
 			}
 		})
 	}
 }
 
+// A SONiC version is the same with any of its prefixes, and branches are ordered by their month.
 func TestSONiCsSpellingsAndDates(t *testing.T) {
 	if CompareVersions("SONiC.202305.1-abc", "SONiC-OS-202305.1-abc") != 0 || CompareVersions("202305.1-abc", "sonic.202305.1-abc") != 0 {
 		t.Error("two spellings of one build differ")

@@ -349,6 +349,7 @@ func TestWiringThatIsNotContradictedHoldsNothingUp(t *testing.T) {
 	}
 }
 
+// Two cables between the same switches may be listed without ports or as one LAG, but not crossed.
 func TestWiringWithParallelCables(t *testing.T) {
 	fabric := maintenancetest.Clos{}.Fabric()
 	second := m.Link{A: m.Endpoint{Device: "leaf1", Port: "eth8"}, B: m.Endpoint{Device: "spine1", Port: "eth8"}}
@@ -386,6 +387,7 @@ func TestWiringIsUncheckedWithADriverThatReadsNone(t *testing.T) {
 	}
 }
 
+// Wrong wiring does not refuse an undrain, a rollback or a run that waives the check.
 func TestWiringLeavesAWayBack(t *testing.T) {
 	miswire := func(c *cabled) { c.replace("leaf1", m.Neighbor{Port: "eth1", Name: "spine2"}) }
 	t.Run("undrain", func(t *testing.T) {
@@ -422,6 +424,7 @@ func TestWiringLeavesAWayBack(t *testing.T) {
 	})
 }
 
+// Where the file has two racks as one segment, a batch is refused only if it would take both leaves of a real rack.
 func TestWiringOfTwoRacksInOneSegment(t *testing.T) {
 	merged := func(t *testing.T) *cabled {
 		t.Helper()
@@ -442,6 +445,7 @@ func TestWiringOfTwoRacksInOneSegment(t *testing.T) {
 	})
 }
 
+// A neighbour that every switch hears is not taken for a host, even if some leaves hear nothing.
 func TestWiringWithAManagementSwitch(t *testing.T) {
 	start := func(t *testing.T, chassis string) *cabled {
 		t.Helper()

@@ -14,6 +14,7 @@ import (
 	"github.com/daytwo/daytwo/internal/yamlfile"
 )
 
+// Each template of the corpus renders as Python's Jinja does, except that an undefined name is an error.
 func TestPythonsAnswers(t *testing.T) {
 	data, err := os.ReadFile(testenv.Corpus(t, "minispec/jinja_cases.json"))
 	if err != nil {
@@ -26,27 +27,34 @@ func TestPythonsAnswers(t *testing.T) {
 	if err := json.Unmarshal(data, &cases); err != nil {
 		t.Fatal(err)
 	}
-	differs := map[string]string{ // as docs/minispec.md lists
+	// docs/minispec.md lists these differences from Python.
+	differs := map[string]string{
 		"tojson_list": `["srv-1","srv-2","srv-3"]`,
 		"tojson_dict": `{"name":"hare","port":8008}`,
 	}
+	if len(cases) == 0 {
+		t.Fatal("the corpus has no cases")
+	}
 	matched := 0
 	for _, c := range cases {
-		vars, err := yamlfile.Parse(c.Name, c.Context) // which keeps whole numbers whole
-		if err != nil {
-			t.Fatal(err)
-		}
-		got, err := Render(c.Name, []byte(c.Template), Options{Vars: vars.Value().(map[string]any)})
-		switch {
-		case strings.HasPrefix(c.Name, "undefined_"):
-			if err == nil || !strings.Contains(err.Error(), "is undefined") {
-				t.Errorf("%s: got %q, %v; want an undefined name", c.Name, got.Text, err)
+		t.Run(c.Name, func(t *testing.T) {
+			// Unlike encoding/json, yamlfile keeps whole numbers whole.
+			vars, err := yamlfile.Parse(c.Name, c.Context)
+			if err != nil {
+				t.Fatal(err)
 			}
-		case err == nil && got.Text == c.Want:
-			matched++
-		case err != nil || got.Text != differs[c.Name] || got.Text == "":
-			t.Errorf("%s: got %q, %v; want %q", c.Name, got.Text, err, c.Want)
-		}
+			got, err := Render(c.Name, []byte(c.Template), Options{Vars: vars.Value().(map[string]any)})
+			switch {
+			case strings.HasPrefix(c.Name, "undefined_"):
+				if err == nil || !strings.Contains(err.Error(), "is undefined") {
+					t.Errorf("got %q, %v; want an undefined name", got.Text, err)
+				}
+			case err == nil && got.Text == c.Want:
+				matched++
+			case err != nil || got.Text != differs[c.Name] || got.Text == "":
+				t.Errorf("got %q, %v; want %q", got.Text, err, c.Want)
+			}
+		})
 	}
 	t.Logf("%d of %d match Python", matched, len(cases))
 }
@@ -106,6 +114,7 @@ var rendered = []templateCase{
 	{"{{ nodes[5:] }} {{ level[:99] }} {{ level[3:1] }}|{{ level[-99:2] }}", "[] node |no"},
 }
 
+// Expressions, statements and includes give the same text as in Python.
 func TestRender(t *testing.T) {
 	for _, c := range rendered {
 		t.Run(c.name(), func(t *testing.T) {
@@ -185,6 +194,7 @@ var refused = []templateCase{
 	{strings.Repeat("x", MaxSize+1), "larger than the limit"},
 }
 
+// A template that is wrong, or past a limit, gets an error that has its place and names the cause.
 func TestRefusals(t *testing.T) {
 	for _, c := range refused {
 		t.Run(c.name(), func(t *testing.T) {
@@ -199,12 +209,15 @@ func TestRefusals(t *testing.T) {
 
 func TestNoIncludesWithoutAFileSystem(t *testing.T) {
 	for _, template := range []string{"{% include 'jinja.go' %}", "{% extends 'jinja.go' %}"} {
-		if _, err := Render("t", []byte(template), Options{}); err == nil || !strings.Contains(err.Error(), "outside") {
-			t.Errorf("%s: got %v", template, err)
-		}
+		t.Run(template, func(t *testing.T) {
+			if _, err := Render("t", []byte(template), Options{}); err == nil || !strings.Contains(err.Error(), "outside") {
+				t.Errorf("got %v", err)
+			}
+		})
 	}
 }
 
+// Each line of the output is traced to the line of the template that made it.
 func TestSourceLines(t *testing.T) {
 	template := "1\n{#\n#}{% if false %}\n4\n{% endif %}5\n{% for n in nodes -%}\n  7\n{% endfor -%}\n{{ '9\\n9' }}\n{% include 'part.j2' %}\n11"
 	out, err := Render("t", []byte(template), options)

@@ -13,6 +13,7 @@ import (
 	"github.com/daytwo/daytwo/internal/testenv"
 )
 
+// Each way of writing YAML gives the value that its author meant.
 func TestValues(t *testing.T) {
 	longKey := strings.Repeat("k", 200)
 	cases := []struct{ name, text, want string }{
@@ -49,6 +50,7 @@ func TestValues(t *testing.T) {
 	}
 }
 
+// Each key and each value knows the line on which it starts.
 func TestLines(t *testing.T) {
 	doc := testenv.Must(Parse("f", []byte("a:\nb: |\n  x\nc: rm\n  -r\nd: # why\n  rm\n    -r\ne:\n  - 1\nf:\n  g: 1")))
 	var lines []int
@@ -68,6 +70,7 @@ func keys(n int) string {
 	return text.String()
 }
 
+// A file that is wrong, ambiguous or past a limit gets an error with its line and its cause.
 func TestRefusals(t *testing.T) {
 	cases := []struct {
 		name, text string
@@ -137,6 +140,7 @@ func TestAnotherProgramsTagIsRefusedOnlyWhenDecoded(t *testing.T) {
 	}
 }
 
+// Decoding ignores a key's letter case, keeps a version's text, and suggests a key for a misspelt one.
 func TestDecode(t *testing.T) {
 	var v struct {
 		Version string        `json:"version"`

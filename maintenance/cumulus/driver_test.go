@@ -87,6 +87,7 @@ func subjects() map[string]switchtest.Subject {
 	}
 }
 
+// The driver passes the suite that every driver must pass.
 func TestConformance(t *testing.T) {
 	testenv.Slow(t)
 	for name, s := range subjects() {
@@ -101,6 +102,7 @@ func TestConformance(t *testing.T) {
 	}
 }
 
+// A whole run upgrades the fake, and the fake sees no harm.
 func TestUpgrade(t *testing.T) {
 	testenv.Slow(t)
 	names := []string{"5.12 to 5.14", "5.13 to 5.14"}

@@ -53,22 +53,26 @@ func TestSilentFaultsGiveNoFalseSuccess(t *testing.T) {
 	}
 }
 
+// That NVUE has applied the drain is not enough: FRR, MLAG and the maintenance unit must each show it.
 func TestDrainIsProvedBeyondNVUE(t *testing.T) {
-	for cause, prepare := range map[string]func(*fakecumulus.Switch){
-		"FRR's running configuration lacks": with(fakecumulus.ApplySkipsFRR),
-		"hosts still use the MLAG bonds":    with(fakecumulus.MaintenanceSkipsMLAG),
-		"is not in maintenance mode": func(s *fakecumulus.Switch) {
+	for _, c := range []struct {
+		name, cause string
+		prepare     func(*fakecumulus.Switch)
+	}{
+		{"FRR misses the apply", "FRR's running configuration lacks", with(fakecumulus.ApplySkipsFRR)},
+		{"MLAG keeps its bonds up", "hosts still use the MLAG bonds", with(fakecumulus.MaintenanceSkipsMLAG)},
+		{"the unit stays out of maintenance", "is not in maintenance mode", func(s *fakecumulus.Switch) {
 			intercept(s, "nv", "show maintenance", func(p *switchtest.Process, _ switchtest.Program) int {
 				p.Printf("Unit  State\n----  -----\nall-protocols  disabled\n")
 				return 0
 			})
-		},
+		}},
 	} {
-		t.Run(cause, func(t *testing.T) {
+		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			r := usualRig(t, prepare)
+			r := usualRig(t, c.prepare)
 			before := r.fake.Config()
-			r.expect(r.drain(), maintenance.ErrFailed, cause)
+			r.expect(r.drain(), maintenance.ErrFailed, c.cause)
 			r.expectDrain(maintenance.DrainPartial)
 			r.must(r.undrain())
 			r.expectConfig(before)
@@ -103,12 +107,17 @@ func TestChangeThatJoinsOurRevisionIsNotApplied(t *testing.T) {
 }
 
 func TestInstallIsReadBack(t *testing.T) {
-	for cause, quirk := range map[string]fakecumulus.Quirk{
-		"other partition has":           fakecumulus.InstallChangesNothing,
-		"has not changed the next boot": fakecumulus.BootNextChangesNothing,
+	for _, c := range []struct {
+		name, cause string
+		quirk       fakecumulus.Quirk
+	}{
+		{"the install changes nothing", "other partition has", fakecumulus.InstallChangesNothing},
+		{"boot-next changes nothing", "has not changed the next boot", fakecumulus.BootNextChangesNothing},
 	} {
-		r := usualRig(t, with(quirk))
-		r.expect(r.install(), maintenance.ErrFailed, cause)
+		t.Run(c.name, func(t *testing.T) {
+			r := usualRig(t, with(c.quirk))
+			r.expect(r.install(), maintenance.ErrFailed, c.cause)
+		})
 	}
 }
 
@@ -178,6 +187,7 @@ func TestStartingUntilTheInitDelayIsOver(t *testing.T) {
 	}
 }
 
+// An image on which bgpd fails can be rolled back, but not undrained.
 func TestRollbackFromAnImageWithoutBGP(t *testing.T) {
 	r := usualRig(t, nil)
 	r.must(r.drain())
@@ -207,15 +217,19 @@ func TestInstallForgetsWhatTheOtherPartitionHad(t *testing.T) {
 	}
 }
 
+// A command that a setting replaces is run in place of the default, with its variable set.
 func TestCommandsAreSettings(t *testing.T) {
 	r := usualRig(t, nil)
 	r.device.Settings = map[string]string{"install_command": `echo "$IMAGE_NAME" >/tmp/name; nv action install system image files "$IMAGE_NAME"`}
 	r.must(r.install())
-	if name, _ := r.fake.Linux.FS.ReadFile("/tmp/name"); !r.fake.Linux.FS.Exists("/var/images/"+strings.TrimSpace(name)) || name == "" {
+	files := r.fake.Linux.FS
+	name, _ := files.ReadFile("/tmp/name")
+	if name == "" || !files.Exists("/var/images/"+strings.TrimSpace(name)) {
 		t.Errorf("the command was given the name %q", name)
 	}
 }
 
+// A snapshot gives the fake's counters, alarms, core dumps and changes in vtysh, and leaves nothing readable unread.
 func TestSnapshot(t *testing.T) {
 	r := usualRig(t, with(fakecumulus.FanIsBad))
 	r.fake.EditFRR("ip route 192.0.2.0/24 blackhole\n", false)

@@ -24,6 +24,7 @@ partition2
   disk         /dev/sda6
   release      5.14.0`
 
+// The table gives the running and the other partition, and which of them boots next. Any other text is an error.
 func TestPartitions(t *testing.T) {
 	expectEqual(t, "two partitions", testenv.Must(parsePartitions(imageTable)), partitions{
 		running:    partition{name: "partition2", version: "5.14.0"},
@@ -37,15 +38,21 @@ func TestPartitions(t *testing.T) {
 	}
 }
 
+// Each release's table gives the units that are in maintenance. A message is not taken for an empty table.
 func TestUnits(t *testing.T) {
 	const header = "Maintenance Info\n==============\nUnit    State\n------  ------\n"
-	for text, want := range map[string][]string{
-		header + "all-protocols  enabled\nall-interfaces  disabled":              {"all-protocols"},
-		header + "all-protocols  production\nall-interfaces  maintenance":        {"all-interfaces"},
-		header + "all-protocols  disabled":                                       nil,
-		"       operational\n-----  -----------\nmode   enabled\nports  enabled": {"mode"},
+	for _, c := range []struct {
+		name, table string
+		want        []string
+	}{
+		{"the state enabled", header + "all-protocols  enabled\nall-interfaces  disabled", []string{"all-protocols"}},
+		{"the state maintenance", header + "all-protocols  production\nall-interfaces  maintenance", []string{"all-interfaces"}},
+		{"nothing in maintenance", header + "all-protocols  disabled", nil},
+		{"the table of 5.12", "       operational\n-----  -----------\nmode   enabled\nports  enabled", []string{"mode"}},
 	} {
-		expectEqual(t, text, testenv.Must(parseUnits(text)), want)
+		t.Run(c.name, func(t *testing.T) {
+			expectEqual(t, "units", testenv.Must(parseUnits(c.table)), c.want)
+		})
 	}
 	if _, err := parseUnits("NVOS CLI is unavailable"); err == nil {
 		t.Error("a message was taken for a table with nothing in maintenance")
@@ -67,6 +74,7 @@ const chipCounters = `NIC statistics:
      HwIfOutErrors: 4
      HwIfOutQDrops: 8`
 
+// A port's counts are the sums of the chip's, without HwIfInDiscards. Without them the port is unread, not quiet.
 func TestChipCounters(t *testing.T) {
 	want := maintenance.Port{InPackets: 123, OutPackets: 456, InBytes: 9000, OutBytes: 8000, Errors: 6, Drops: 9}
 	expectEqual(t, "port", testenv.Must(parseChipCounters(chipCounters)), want)
@@ -75,6 +83,7 @@ func TestChipCounters(t *testing.T) {
 	}
 }
 
+// clagd's age is the uptime less its start time, and is zero until it has started.
 func TestClagdAge(t *testing.T) {
 	expectEqual(t, "age", testenv.Must(parseClagdAge("ActiveEnterTimestampMonotonic=60000000\n100.50 80.00")), 40500*time.Millisecond)
 	expectEqual(t, "age before it starts", testenv.Must(parseClagdAge("ActiveEnterTimestampMonotonic=0\n900.00 80.00")), 0)
@@ -128,6 +137,7 @@ nv set router policy route-map DAYTWO-RECORD rule 4 description left-partition1-
 	}
 }
 
+// A pending command is the driver's own only if a record is in sight and the command changes nothing of the user's.
 func TestWhosePendingChange(t *testing.T) {
 	drained := config{"router bgp graceful-shutdown off", recordPath + " rule 1 description format-1", "maintenance unit all-protocols mode disabled"}
 	for _, c := range []struct {
@@ -143,9 +153,11 @@ func TestWhosePendingChange(t *testing.T) {
 		{"a map whose name starts as ours", drained, []string{setPrefix + recordPath + "2 rule 1 action deny"}, 1},
 		{"no commands", drained, []string{"- set:"}, 1},
 	} {
-		s := state{applied: c.applied, commands: commandsFor(maintenance.Device{}, release{5, 14})}
-		s.record.exists = c.applied.has(recordPath)
-		expectEqual(t, c.name, len(s.othersPending(c.pending)), c.others)
+		t.Run(c.name, func(t *testing.T) {
+			s := state{applied: c.applied, commands: commandsFor(maintenance.Device{}, release{5, 14})}
+			s.record.exists = c.applied.has(recordPath)
+			expectEqual(t, "the changes of others", len(s.othersPending(c.pending)), c.others)
+		})
 	}
 }
 
@@ -164,7 +176,8 @@ func FuzzParsers(f *testing.F) {
 				t.Errorf("partitions %+v", disk)
 			}
 		}
-		if version, err := parseVersion(text); err == nil && !oneWord.MatchString(strings.NewReplacer("~", "", "+", "").Replace(version)) {
+		withoutSigns := strings.NewReplacer("~", "", "+", "")
+		if version, err := parseVersion(text); err == nil && !oneWord.MatchString(withoutSigns.Replace(version)) {
 			t.Errorf("version %q", version)
 		}
 		if port, err := parseChipCounters(text); err == nil && min(port.InPackets, port.OutPackets, port.Errors, port.Drops) < 0 {
@@ -192,6 +205,7 @@ func FuzzParsers(f *testing.F) {
 	})
 }
 
+// A statement is spelt as 5.15 does, and one that is spelt so already stays as it is.
 func TestRespell(t *testing.T) {
 	for earlier, later := range map[string]string{
 		"interface bond1 bond mlag enable on":          "interface bond1 bond mlag state enabled",
@@ -203,7 +217,9 @@ func TestRespell(t *testing.T) {
 		"service ntp mgmt server 192.0.2.1 iburst on":  "system ntp server 192.0.2.1 iburst enabled",
 		"vrf default router bgp neighbor swp1 type un": "vrf default router bgp neighbor swp1 type un",
 	} {
-		expectEqual(t, earlier, respell(earlier), later)
-		expectEqual(t, later, respell(later), later)
+		t.Run(earlier, func(t *testing.T) {
+			expectEqual(t, earlier, respell(earlier), later)
+			expectEqual(t, later, respell(later), later)
+		})
 	}
 }

@@ -31,6 +31,7 @@ func expectEqual[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
+// Each of clagd's bonds is a segment, named by the pair's system MAC and the bond's ID.
 func TestRecordedMLAG(t *testing.T) {
 	m := testenv.Must(parseMLAG(recording(t, "net_show_clag.json")))
 	expectEqual(t, "segments", m.segments(), []maintenance.Attachment{
@@ -43,6 +44,7 @@ func TestRecordedMLAG(t *testing.T) {
 	expectEqual(t, "role", m.Status.Role, "primary")
 }
 
+// The version comes from lsb-release, and the model from the EEPROM.
 func TestRecordedSystem(t *testing.T) {
 	var system struct {
 		Release string          `json:"lsb-release"`
@@ -55,6 +57,7 @@ func TestRecordedSystem(t *testing.T) {
 	expectEqual(t, "model", testenv.Must(parseModel(string(system.EEPROM))), virtualModel)
 }
 
+// Each established session has its prefixes, and the host name that the peer announces.
 func TestRecordedPeers(t *testing.T) {
 	router := frrshow.Router{Neighbors: testenv.Must(frrshow.ParseNeighbors(recording(t, "net_show_bgp_vrf_all_neighbor.json")))}
 	established := map[string]string{}
@@ -66,6 +69,7 @@ func TestRecordedPeers(t *testing.T) {
 	expectEqual(t, "peers", established, map[string]string{"swp1": "spine01", "swp2": "spine02"})
 }
 
+// lldpd gives each port its neighbour and that neighbour's port.
 func TestRecordedNeighbors(t *testing.T) {
 	const chassis = `{"local-chassis": [{"chassis": [{"name": [{"value": "leaf01"}]}]}]}`
 	heard := map[string]string{}

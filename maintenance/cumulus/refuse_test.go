@@ -12,8 +12,11 @@ func inFRR(lines string) func(*fakecumulus.Switch) {
 	return func(s *fakecumulus.Switch) { s.EditFRR(lines, false) }
 }
 
+// Both the check and the drain refuse a switch that cannot be drained safely, name the cause, and change nothing.
 func TestRefusedDrains(t *testing.T) {
 	const secretStatement = "system aaa tacacs server 9 secret " + fakecumulus.Secret
+	const withoutCommunities = "router bgp 65000 vrf red\n address-family ipv4 unicast\n" +
+		"  no neighbor swp9 send-community\n exit-address-family\nexit\n"
 	for _, c := range []struct {
 		name, version, cause string
 		prepare              func(*fakecumulus.Switch)
@@ -25,7 +28,7 @@ func TestRefusedDrains(t *testing.T) {
 		{"OSPF", "5.14.0", "OSPF", configured(fakecumulus.OSPF)},
 		{"VRRP", "5.14.0", "VRRP", inFRR("interface vlan10\n vrrp 1 ip 192.0.2.1\nexit\n")},
 		{"EVPN multihoming", "5.14.0", "multihoming", inFRR("interface bond9\n evpn mh es-id 1\nexit\n")},
-		{"no communities", "5.14.0", "send-community", inFRR("router bgp 65000 vrf red\n address-family ipv4 unicast\n  no neighbor swp9 send-community\n exit-address-family\nexit\n")},
+		{"no communities", "5.14.0", "send-community", inFRR(withoutCommunities)},
 		{"a routed host", "5.14.0", "swp1 look like hosts", func(s *fakecumulus.Switch) { s.RouteToHost("swp1") }},
 		{"BGP outside NVUE", "5.14.0", "does not configure BGP", configured("router bgp enable off", "vrf default router bgp enable off")},
 		{"an ignored file", "5.14.0", "ignore /etc/frr/frr.conf", configured("system config apply ignore /etc/frr/frr.conf")},
@@ -57,6 +60,7 @@ func stillWarm(s *fakecumulus.Switch) {
 	})
 }
 
+// Both the check and the install refuse an image that cannot be verified, or a boot that might lose the drain.
 func TestRefusedUpgrades(t *testing.T) {
 	for _, c := range []struct {
 		name, from, to, cause string
@@ -85,14 +89,21 @@ func TestRefusedUpgrades(t *testing.T) {
 	}
 }
 
+// A setting with a bad value, or an unknown one, is refused by its name.
 func TestRefusedSettings(t *testing.T) {
-	r := usualRig(t, nil)
 	for key, value := range map[string]string{
-		"maintenance_on": "enabled; reboot", "maintenance_path": "system", "fetch_vrf": "a b", "routed_hosts": "yes", "reboot": "now",
-		"vtysh_changes": "keep",
+		"maintenance_on":   "enabled; reboot",
+		"maintenance_path": "system",
+		"fetch_vrf":        "a b",
+		"routed_hosts":     "yes",
+		"reboot":           "now",
+		"vtysh_changes":    "keep",
 	} {
-		r.device.Settings = map[string]string{key: value}
-		r.expect(r.drain(), maintenance.ErrRefused, key)
+		t.Run(key, func(t *testing.T) {
+			r := usualRig(t, nil)
+			r.device.Settings = map[string]string{key: value}
+			r.expect(r.drain(), maintenance.ErrRefused, key)
+		})
 	}
 }
 
@@ -122,13 +133,21 @@ func TestUndrainWaitsForOthersChanges(t *testing.T) {
 	r.expectConfig(before)
 }
 
+// A rollback is allowed only to a partition that has the version and is known to be drained.
 func TestRefusedRollbacks(t *testing.T) {
-	r := usualRig(t, func(s *fakecumulus.Switch) { s.FillOtherPartition("5.13.0") })
-	r.must(r.drain())
-	for version, cause := range map[string]string{"5.13.0": "not known to be drained", "5.13.1": `has "5.13.0"`} {
-		r.old.Version = version
-		r.expect(r.Check(r.ctx, r.device, maintenance.Work{Drain: true, Rollback: &r.old}), maintenance.ErrRefused, cause)
-		r.expect(r.rollBack(), maintenance.ErrRefused, cause)
+	drained := usualRig(t, func(s *fakecumulus.Switch) { s.FillOtherPartition("5.13.0") })
+	drained.must(drained.drain())
+	for _, c := range []struct{ name, version, cause string }{
+		{"the other partition was not left drained", "5.13.0", "not known to be drained"},
+		{"the other partition has another version", "5.13.1", `has "5.13.0"`},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			r := *drained
+			r.t = t
+			r.old.Version = c.version
+			r.expect(r.Check(r.ctx, r.device, maintenance.Work{Drain: true, Rollback: &r.old}), maintenance.ErrRefused, c.cause)
+			r.expect(r.rollBack(), maintenance.ErrRefused, c.cause)
+		})
 	}
 }
 

@@ -25,14 +25,19 @@ func hideInFRR(s *fakecumulus.Switch, line string) {
 	})
 }
 
+// An apply reloads FRR from NVUE's file. So each call that applies is refused while FRR differs from that file.
 func TestNoApplyUndoesAChangeInVtysh(t *testing.T) {
-	changes := map[string]func(*fakecumulus.Switch){
-		"added: frr > ip route 192.0.2.0/24": inFRR(routeByHand),
-		"removed: frr > router bgp":          func(s *fakecumulus.Switch) { hideInFRR(s, "  redistribute connected\n") },
+	changes := []struct {
+		name, cause string
+		apply       func(*fakecumulus.Switch)
+	}{
+		{"an added line", "added: frr > ip route 192.0.2.0/24", inFRR(routeByHand)},
+		{"a removed line", "removed: frr > router bgp", func(s *fakecumulus.Switch) { hideInFRR(s, "  redistribute connected\n") }},
 	}
-	for cause, change := range changes {
-		for name, call := range map[string]func(*rig) error{"drain": (*rig).drain, "undrain": (*rig).undrain, "install": (*rig).install} {
-			t.Run(name+" "+cause, func(t *testing.T) {
+	calls := map[string]func(*rig) error{"drain": (*rig).drain, "undrain": (*rig).undrain, "install": (*rig).install}
+	for _, change := range changes {
+		for name, call := range calls {
+			t.Run(name+" after "+change.name, func(t *testing.T) {
 				t.Parallel()
 				r := usualRig(t, nil)
 				work := maintenance.Work{Drain: true}
@@ -40,17 +45,18 @@ func TestNoApplyUndoesAChangeInVtysh(t *testing.T) {
 					r.must(r.drain())
 					work = maintenance.Work{Undrain: true}
 				}
-				change(r.fake)
+				change.apply(r.fake)
 				before := r.fake.Config()
-				r.expect(call(r), maintenance.ErrRefused, cause)
+				r.expect(call(r), maintenance.ErrRefused, change.cause)
 				r.expectConfig(before)
-				r.expect(r.Check(r.ctx, r.device, work), maintenance.ErrRefused, cause)
-				expectAmong(t, r.observe().Unsaved, cause)
+				r.expect(r.Check(r.ctx, r.device, work), maintenance.ErrRefused, change.cause)
+				expectAmong(t, r.observe().Unsaved, change.cause)
 			})
 		}
 	}
 }
 
+// The refusal names the statement, and expect checks that it does not hold the password.
 func TestChangeInVtyshIsMasked(t *testing.T) {
 	r := usualRig(t, inFRR("router bgp 65000 vrf red\n neighbor 192.0.2.1 password "+fakecumulus.Secret+"\nexit\n"))
 	r.expect(r.drain(), maintenance.ErrRefused, "192.0.2.1 password")
@@ -77,18 +83,24 @@ func TestNVUEsOwnFileIsNoChange(t *testing.T) {
 	r.must(r.drain())
 }
 
+// An install that is refused leaves the note which allows a rollback to the other partition.
 func TestRefusedInstallKeepsTheWayBack(t *testing.T) {
 	const note = "/var/lib/daytwo/rollback"
-	for cause, change := range map[string]func(*fakecumulus.Switch){
-		"FRR has changes": inFRR(routeByHand),
-		"pending changes": func(s *fakecumulus.Switch) { s.LeavePending("system hostname other") },
+	for _, c := range []struct {
+		name, cause string
+		change      func(*fakecumulus.Switch)
+	}{
+		{"a change in vtysh", "FRR has changes", inFRR(routeByHand)},
+		{"a pending change", "pending changes", func(s *fakecumulus.Switch) { s.LeavePending("system hostname other") }},
 	} {
-		r := usualRig(t, func(s *fakecumulus.Switch) { s.FillOtherPartition("5.13.0") })
-		r.fake.Linux.FS.WriteFile(note, "format-1 left-partition2-5.13.0\n")
-		r.must(r.drain())
-		change(r.fake)
-		r.expect(r.install(), maintenance.ErrRefused, cause)
-		r.old.Version = "5.13.0"
-		r.must(r.rollBack())
+		t.Run(c.name, func(t *testing.T) {
+			r := usualRig(t, func(s *fakecumulus.Switch) { s.FillOtherPartition("5.13.0") })
+			r.fake.Linux.FS.WriteFile(note, "format-1 left-partition2-5.13.0\n")
+			r.must(r.drain())
+			c.change(r.fake)
+			r.expect(r.install(), maintenance.ErrRefused, c.cause)
+			r.old.Version = "5.13.0"
+			r.must(r.rollBack())
+		})
 	}
 }

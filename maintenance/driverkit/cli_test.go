@@ -114,15 +114,18 @@ func TestCLIReadsRepliesWholeOnOneSession(t *testing.T) {
 		"bad":        {Text: "% Invalid input", Rejection: "% Invalid input"},
 		"quiet":      {},
 	} {
-		if got, err := runOnCLI(t.Context(), clis, target, command); err != nil || got != want {
-			t.Errorf("%s: got %+v, %v, want %+v", command, got, err, want)
-		}
+		t.Run(command, func(t *testing.T) {
+			if got, err := runOnCLI(t.Context(), clis, target, command); err != nil || got != want {
+				t.Errorf("got %+v, %v, want %+v", got, err, want)
+			}
+		})
 	}
 	if line.logins.Load() != 1 || !slices.Contains(line.Commands(), "terminal length 0") {
 		t.Errorf("%d logins sent %q", line.logins.Load(), line.Commands())
 	}
 }
 
+// A command with a character that the terminal would act on is refused, and none of it is sent.
 func TestCLISendsOnlyText(t *testing.T) {
 	line, clis, target := newCommandLine(t, "")
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
@@ -152,6 +155,7 @@ func TestCLIConfigureStopsAtARejection(t *testing.T) {
 	}
 }
 
+// Only Answer replies to a question, and a session that was left at a question is not used again.
 func TestCLIQuestions(t *testing.T) {
 	line, clis, target := newCommandLine(t, "")
 	if reply, err := runOnCLI(t.Context(), clis, target, "ask"); err != nil || reply.Question != "Sure? [confirm]" {
@@ -212,41 +216,55 @@ func TestCLIHoldsAReusedSessionToTheCallsOwnFailures(t *testing.T) {
 	}
 }
 
+// The password of "enable" is tried once, and no error quotes it.
 func TestCLIEnablePassword(t *testing.T) {
-	line, clis, target := newCommandLine(t, "s3cret?")
-	if _, err := runOnCLI(t.Context(), clis, target, "quiet"); !errors.Is(err, maintenance.ErrFailed) {
-		t.Errorf("with no password: got %v", err)
-	}
-	for _, password := range []string{"hunter2", "s3cret?"} {
-		line, clis, target := newCommandLine(t, line.password)
-		target.EnablePassword = func(context.Context, string) (string, error) { return password, nil }
-		_, err := runOnCLI(t.Context(), clis, target, "quiet")
-		if (err == nil) != (password == line.password) || err != nil && strings.Contains(err.Error(), password) {
-			t.Errorf("%s: got %v", password, err)
+	const right = "s3cret?"
+	t.Run("none", func(t *testing.T) {
+		_, clis, target := newCommandLine(t, right)
+		if _, err := runOnCLI(t.Context(), clis, target, "quiet"); !errors.Is(err, maintenance.ErrFailed) {
+			t.Errorf("got %v", err)
 		}
-		if line.attempts.Load() != 1 {
-			t.Errorf("%s was tried %d times", password, line.attempts.Load())
-		}
+	})
+	for name, password := range map[string]string{"a wrong one": "hunter2", "the right one": right} {
+		t.Run(name, func(t *testing.T) {
+			line, clis, target := newCommandLine(t, right)
+			target.EnablePassword = func(context.Context, string) (string, error) { return password, nil }
+			_, err := runOnCLI(t.Context(), clis, target, "quiet")
+			if (err == nil) != (password == right) {
+				t.Errorf("got %v", err)
+			}
+			if err != nil && strings.Contains(err.Error(), password) {
+				t.Errorf("the error holds the password: %v", err)
+			}
+			if attempts := line.attempts.Load(); attempts != 1 {
+				t.Errorf("it was tried %d times", attempts)
+			}
+		})
 	}
 }
 
 func TestCLIEndsABrokenSessionAndLeaksNothing(t *testing.T) {
 	_, clis, target := newCommandLine(t, "")
 	before := runtime.NumGoroutine()
-	for command, want := range map[string]error{"hang": context.DeadlineExceeded, "hang up": driverkit.ErrHangUp, "flood": driverkit.ErrTooLarge} {
-		if _, err := runOnCLI(t.Context(), clis, target, "quiet"); err != nil {
-			t.Fatal(err)
-		}
-		limit := time.Minute
-		if command == "hang" {
-			limit = 100 * time.Millisecond
-		}
-		ctx, cancel := context.WithTimeout(t.Context(), limit)
-		_, err := runOnCLI(ctx, clis, target, command)
-		cancel()
-		if !errors.Is(err, want) {
-			t.Errorf("%s: got %v, want %v", command, err, want)
-		}
+	for _, c := range []struct {
+		command string
+		limit   time.Duration
+		want    error
+	}{
+		{"hang", 100 * time.Millisecond, context.DeadlineExceeded},
+		{"hang up", time.Minute, driverkit.ErrHangUp},
+		{"flood", time.Minute, driverkit.ErrTooLarge},
+	} {
+		t.Run(c.command, func(t *testing.T) {
+			if _, err := runOnCLI(t.Context(), clis, target, "quiet"); err != nil {
+				t.Fatal(err)
+			}
+			ctx, cancel := context.WithTimeout(t.Context(), c.limit)
+			defer cancel()
+			if _, err := runOnCLI(ctx, clis, target, c.command); !errors.Is(err, c.want) {
+				t.Errorf("got %v, want %v", err, c.want)
+			}
+		})
 	}
 	deadline := time.Now().Add(10 * time.Second)
 	for runtime.NumGoroutine() > before {

@@ -20,11 +20,13 @@ func connect(t *testing.T, serve func(ssh.Channel, <-chan *ssh.Request)) *ssh.Cl
 	t.Helper()
 	before := runtime.NumGoroutine()
 	t.Cleanup(func() {
-		for deadline := time.Now().Add(30 * time.Second); runtime.NumGoroutine() > before; time.Sleep(5 * time.Millisecond) {
+		deadline := time.Now().Add(30 * time.Second)
+		for runtime.NumGoroutine() > before {
 			if time.Now().After(deadline) {
 				stacks := make([]byte, 1<<16)
 				t.Fatalf("goroutines were left:\n%s", stacks[:runtime.Stack(stacks, true)])
 			}
+			time.Sleep(5 * time.Millisecond)
 		}
 	})
 	signer, err := ssh.NewSignerFromKey(ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)))
@@ -70,12 +72,16 @@ func answering(answer func(ssh.Channel)) func(ssh.Channel, <-chan *ssh.Request) 
 				_ = r.Reply(true, nil)
 			}
 		}()
-		for _, err := ch.Read([]byte{0}); err == nil; _, err = ch.Read([]byte{0}) {
+		for {
+			if _, err := ch.Read(make([]byte, 1)); err != nil {
+				return
+			}
 			answer(ch)
 		}
 	}
 }
 
+// An exchange returns a whole reply or an error, never part of a reply.
 func TestExchange(t *testing.T) {
 	long := strings.Repeat("x", 1<<20)
 	for name, c := range map[string]struct {
@@ -128,7 +134,7 @@ func TestExchange(t *testing.T) {
 	}
 }
 
-// A reader that missed the doorbell would sleep until its context ended.
+// A reply may come in pieces. A reader that missed the last would wait until its context ended.
 func TestExchangeWakesForEveryReply(t *testing.T) {
 	client := connect(t, answering(func(ch ssh.Channel) {
 		for _, piece := range []string{"a", "\r", "bE", "ND"} {

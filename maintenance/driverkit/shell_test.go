@@ -42,6 +42,7 @@ func withShell(t *testing.T, do func(*Shell) error) error {
 	return shells.Use(t.Context(), Login{Device: maintenance.Device{Name: "leaf1"}, Dial: dial}, do)
 }
 
+// Quoted text reaches a real shell unchanged, an error masks secrets, and a NUL is refused.
 func TestTextStaysText(t *testing.T) {
 	const text = "a 'b' \"c\" $(echo d) `e` \\ ; \n f"
 	err := withShell(t, func(s *Shell) error {
@@ -63,6 +64,7 @@ func TestTextStaysText(t *testing.T) {
 	}
 }
 
+// The lock is held just while the function runs, even if that starts a daemon. Without the lock it does not run.
 func TestLocked(t *testing.T) {
 	testenv.Program(t, "flock", "util-linux")
 	file := filepath.Join(t.TempDir(), "lock")
@@ -88,6 +90,7 @@ func TestLocked(t *testing.T) {
 	}
 }
 
+// Of two fetches, only one downloads a good image. A bad copy is not kept, and no error holds the URL's secret.
 func TestFetch(t *testing.T) {
 	testenv.Program(t, "curl", "curl")
 	testenv.Program(t, "sha256sum", "coreutils")

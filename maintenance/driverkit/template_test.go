@@ -16,6 +16,7 @@ type bgpVars struct {
 
 const bgpTemplate = "router bgp {{ asn }}\r\n\r\n{% for p in peers %}\n neighbor {{ p }} shutdown \n{% endfor %}"
 
+// A variable's text stays text on its own line. A template that is wrong, or a value with a line break, is refused.
 func TestRender(t *testing.T) {
 	for name, c := range map[string]struct {
 		template string

@@ -62,6 +62,7 @@ func recordedSwitch(t *testing.T, name string) session {
 	return r.session()
 }
 
+// In the recorded fabric, each switch that LLDP hears on a port hears the first one back.
 func TestRecordedFabricsLinks(t *testing.T) {
 	type end struct{ device, port string }
 	far := map[end]end{}
@@ -76,18 +77,19 @@ func TestRecordedFabricsLinks(t *testing.T) {
 		}
 	}
 	links := map[string]int{}
-	for a, b := range far {
-		isRecorded := slices.Contains(recordedFabric, b.device)
-		if isRecorded && far[b] != a {
-			t.Errorf("%v hears %v, which hears %v", a, b, far[b])
+	for near, heard := range far {
+		isRecorded := slices.Contains(recordedFabric, heard.device)
+		if isRecorded && far[heard] != near {
+			t.Errorf("%v hears %v, which hears %v", near, heard, far[heard])
 		}
-		if !isRecorded || a.device < b.device {
-			links[strings.TrimRight(b.device, "0123456789")]++
+		if !isRecorded || near.device < heard.device {
+			links[strings.TrimRight(heard.device, "0123456789")]++
 		}
 	}
 	expectEqual(t, "links by their far end", links, map[string]int{"spine": 12, "leaf": 4, "dcedge": 2})
 }
 
+// A snapshot holds what was recorded and lists the rest as unread. Both leaves of a pair name an MLAG alike.
 func TestRecordedFabricsSnapshots(t *testing.T) {
 	holders := map[string]string{}
 	for _, name := range recordedFabric {
@@ -124,6 +126,7 @@ func TestRecordedFabricsSnapshots(t *testing.T) {
 	expectEqual(t, "segments by pair", pairs, map[string]int{"leaf01 leaf02 ": 2, "leaf03 leaf04 ": 2})
 }
 
+// NAPALM's reading of the same recording is an independent answer.
 func TestCountersAgreeWithNAPALM(t *testing.T) {
 	var napalm map[string]map[string]int64
 	if err := json.Unmarshal([]byte(recording(t, "napalm_expected_counters.json")), &napalm); err != nil {
@@ -189,26 +192,29 @@ func TestRecordedSummariesShowWhetherBGPIsQuiesced(t *testing.T) {
 	v6 := recording(t, "show_ipv6_bgp_summary_vrf_all.json")
 	quiesced := strings.NewReplacer("false", "true").Replace
 	for _, c := range []struct {
-		v4, v6 string
-		want   maintenance.DrainState
+		name, v4, v6 string
+		want         maintenance.DrainState
 	}{
-		{v4, none, maintenance.DrainPartial},
-		{quiesced(v4), v6, maintenance.DrainPartial},
-		{quiesced(v4), quiesced(v6), maintenance.DrainFull},
-		{recording(t, "show_ip_bgp_summary_nopeers.json"), none, maintenance.DrainFull},
+		{"no session is quiesced", v4, none, maintenance.DrainPartial},
+		{"only IPv4 is quiesced", quiesced(v4), v6, maintenance.DrainPartial},
+		{"both families are quiesced", quiesced(v4), quiesced(v6), maintenance.DrainFull},
+		{"there are no sessions", recording(t, "show_ip_bgp_summary_nopeers.json"), none, maintenance.DrainFull},
 	} {
-		s := replies{
-			"show maintenance":              recording(t, "anta/show_maintenance__failure-onboot-maintenance.json"),
-			"show ip bgp summary vrf all":   c.v4,
-			"show ipv6 bgp summary vrf all": c.v6,
-		}.session()
-		drained := append(config{quiesce}, withBGP...)
-		var o observation
-		expectEqual(t, "the error", s.addDrain(&o, configs{running: drained, startup: drained}, flash{}), nil)
-		expectEqual(t, "the drain", o.Drain, c.want)
+		t.Run(c.name, func(t *testing.T) {
+			s := replies{
+				"show maintenance":              recording(t, "anta/show_maintenance__failure-onboot-maintenance.json"),
+				"show ip bgp summary vrf all":   c.v4,
+				"show ipv6 bgp summary vrf all": c.v6,
+			}.session()
+			drained := append(config{quiesce}, withBGP...)
+			var o observation
+			expectEqual(t, "the error", s.addDrain(&o, configs{running: drained, startup: drained}, flash{}), nil)
+			expectEqual(t, "the drain", o.Drain, c.want)
+		})
 	}
 }
 
+// Only the unit System makes a drain. Any other unit that is quiesced means that the switch carries no transit.
 func TestRecordedMaintenance(t *testing.T) {
 	for name, want := range map[string]string{
 		"success-no-maintenance-configured":                "none",
@@ -219,14 +225,17 @@ func TestRecordedMaintenance(t *testing.T) {
 		"failure-entering-maintenance-interface-violation": "partial",
 		"failure-onboot-maintenance":                       "partial on-boot maintenance is running",
 	} {
-		s := replies{"show maintenance": recording(t, "anta/show_maintenance__"+name+".json")}.session()
-		var o observation
-		expectEqual(t, name, s.addDrain(&o, configs{}, flash{}), nil)
-		expectEqual(t, name, strings.TrimSpace(string(o.Drain)+" "+o.NoTransit+o.Starting), want)
+		t.Run(name, func(t *testing.T) {
+			s := replies{"show maintenance": recording(t, "anta/show_maintenance__"+name+".json")}.session()
+			var o observation
+			expectEqual(t, name, s.addDrain(&o, configs{}, flash{}), nil)
+			expectEqual(t, name, strings.TrimSpace(string(o.Drain)+" "+o.NoTransit+o.Starting), want)
+		})
 	}
 }
 
-func TestRecordedLAGsAndCores(t *testing.T) {
+// A LAG's members and active members are counted without those of the MLAG peer.
+func TestRecordedLAGs(t *testing.T) {
 	two := []maintenance.LAG{{Name: "Port-Channel1", Members: 2, Active: 2}, {Name: "Port-Channel5", Members: 2, Active: 1}}
 	for name, want := range map[string][]maintenance.LAG{
 		"success":                               {{Name: "Port-Channel42"}},
@@ -236,17 +245,26 @@ func TestRecordedLAGsAndCores(t *testing.T) {
 		"success-specified-interface":           two,
 		"failure-specified-interface-not-found": two,
 	} {
-		s := replies{"show port-channel": recording(t, "anta/show_port-channel__"+name+".json")}.session()
-		expectEqual(t, name, testenv.Must(s.readLAGs()), want)
-	}
-	for name, want := range map[string]int{
-		"success-with-minidump": 0, "success-without-minidump": 0, "failure-with-minidump": 2, "failure-without-minidump": 2,
-	} {
-		s := replies{"show system coredump": recording(t, "anta/show_system_coredump__"+name+".json")}.session()
-		expectEqual(t, name, len(testenv.Must(s.readCores())), want)
+		t.Run(name, func(t *testing.T) {
+			s := replies{"show port-channel": recording(t, "anta/show_port-channel__"+name+".json")}.session()
+			expectEqual(t, name, testenv.Must(s.readLAGs()), want)
+		})
 	}
 }
 
+// The folder minidump, which a healthy switch has too, is no core dump.
+func TestRecordedCores(t *testing.T) {
+	for name, want := range map[string]int{
+		"success-with-minidump": 0, "success-without-minidump": 0, "failure-with-minidump": 2, "failure-without-minidump": 2,
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := replies{"show system coredump": recording(t, "anta/show_system_coredump__"+name+".json")}.session()
+			expectEqual(t, name, len(testenv.Must(s.readCores())), want)
+		})
+	}
+}
+
+// The release, load, alarms, free space and boot image are read from recordings, and a container is refused.
 func TestRecordedSystems(t *testing.T) {
 	var wrapped struct{ Result json.RawMessage }
 	if err := json.Unmarshal([]byte(recording(t, "show_boot-config.json")), &wrapped); err != nil {

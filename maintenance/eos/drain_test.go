@@ -45,20 +45,23 @@ func TestUndrainKeepsTheUsersMaintenanceConfiguration(t *testing.T) {
 }
 
 func TestUndrainKeepsWhatWasAddedMeanwhile(t *testing.T) {
-	for _, added := range []string{fakeeos.OwnUnit, fakeeos.OnBoot} {
-		want := newLeaf(t)
-		want.saved(added)
-		r := newLeaf(t)
-		r.must(r.drain())
-		r.saved(added)
-		r.must(r.undrain())
-		sorted := func(text string) []string { return slices.Sorted(strings.Lines(text)) }
-		if diff := cmp.Diff(sorted(want.Config().Saved), sorted(r.Config().Saved)); diff != "" {
-			t.Error(diff)
-		}
+	for name, added := range map[string]string{"a unit": fakeeos.OwnUnit, "an on-boot profile": fakeeos.OnBoot} {
+		t.Run(name, func(t *testing.T) {
+			want := newLeaf(t)
+			want.saved(added)
+			r := newLeaf(t)
+			r.must(r.drain())
+			r.saved(added)
+			r.must(r.undrain())
+			sorted := func(text string) []string { return slices.Sorted(strings.Lines(text)) }
+			if diff := cmp.Diff(sorted(want.Config().Saved), sorted(r.Config().Saved)); diff != "" {
+				t.Error(diff)
+			}
+		})
 	}
 }
 
+// A quiesce that has no record of ours counts as a drain, but the driver neither takes it over nor undoes it.
 func TestAnOperatorsDrainIsLeftAlone(t *testing.T) {
 	r := newLeaf(t)
 	r.saved(fakeeos.Quiesced)
@@ -108,26 +111,30 @@ func TestOthersChangesAreNeverSaved(t *testing.T) {
 }
 
 func TestADrainIsFullOnlyOnceItHoldsAndIsSaved(t *testing.T) {
-	r := newLeaf(t)
-	r.SetFaults(fakeeos.Faults{MaintenanceNeverCompletes: true})
-	r.must(r.drain())
-	r.expectDrain(maintenance.DrainPartial)
-	r.SetFaults(fakeeos.Faults{SaveSavesNothing: true})
-	r.expectDrain(maintenance.DrainFull)
-	r.expectError(r.undrain(), maintenance.ErrFailed, "did not change")
-	r.expectDrain(maintenance.DrainPartial)
-
-	r = newLeaf(t)
-	r.SetFaults(fakeeos.Faults{SaveSavesNothing: true})
-	r.expectError(r.drain(), maintenance.ErrFailed, "did not change")
-	r.expectDrain(maintenance.DrainPartial)
-
-	r = newLeaf(t)
-	r.SetFaults(fakeeos.Faults{MaintenanceNeverEnds: true})
-	r.must(r.drain())
-	r.expectDrain(maintenance.DrainFull)
-	r.must(r.undrain())
-	r.expectDrain(maintenance.DrainPartial)
+	t.Run("maintenance is slow to start, and the undrain is not saved", func(t *testing.T) {
+		r := newLeaf(t)
+		r.SetFaults(fakeeos.Faults{MaintenanceNeverCompletes: true})
+		r.must(r.drain())
+		r.expectDrain(maintenance.DrainPartial)
+		r.SetFaults(fakeeos.Faults{SaveSavesNothing: true})
+		r.expectDrain(maintenance.DrainFull)
+		r.expectError(r.undrain(), maintenance.ErrFailed, "did not change")
+		r.expectDrain(maintenance.DrainPartial)
+	})
+	t.Run("the drain is not saved", func(t *testing.T) {
+		r := newLeaf(t)
+		r.SetFaults(fakeeos.Faults{SaveSavesNothing: true})
+		r.expectError(r.drain(), maintenance.ErrFailed, "did not change")
+		r.expectDrain(maintenance.DrainPartial)
+	})
+	t.Run("maintenance never ends", func(t *testing.T) {
+		r := newLeaf(t)
+		r.SetFaults(fakeeos.Faults{MaintenanceNeverEnds: true})
+		r.must(r.drain())
+		r.expectDrain(maintenance.DrainFull)
+		r.must(r.undrain())
+		r.expectDrain(maintenance.DrainPartial)
+	})
 }
 
 func TestOfRunsThatDrainAtOnceAtMostOneSucceeds(t *testing.T) {
@@ -149,6 +156,7 @@ func TestOfRunsThatDrainAtOnceAtMostOneSucceeds(t *testing.T) {
 	}
 }
 
+// Every call that changes a switch is refused while another run holds its drain.
 func TestAnotherRunChangesNothing(t *testing.T) {
 	r := newLeaf(t)
 	r.must(r.drain())
@@ -160,6 +168,7 @@ func TestAnotherRunChangesNothing(t *testing.T) {
 	})
 }
 
+// A claim file that a lost connection left behind does not block the next run, which deletes it.
 func TestAClaimThatWasCutOffHoldsNobodyUp(t *testing.T) {
 	r := newLeaf(t)
 	r.CutWhen(func(p switchtest.Point) bool { return strings.HasPrefix(p.Command, "rename") })
@@ -176,23 +185,33 @@ func TestAClaimThatWasCutOffHoldsNobodyUp(t *testing.T) {
 	}
 }
 
+// A drain is refused while the peer could not take over the hosts.
 func TestADrainWaitsForTheMLAGPeer(t *testing.T) {
-	for peer, words := range map[fakeeos.PeerFault]string{
-		fakeeos.PeerGone:          "not connected",
-		fakeeos.PeerInReloadDelay: "reload delay",
-		fakeeos.PeerPortsDown:     "up only here",
+	for _, c := range []struct {
+		name  string
+		peer  fakeeos.PeerFault
+		words string
+	}{
+		{"the peer is gone", fakeeos.PeerGone, "not connected"},
+		{"the peer is in its reload delay", fakeeos.PeerInReloadDelay, "reload delay"},
+		{"the peer has its ports down", fakeeos.PeerPortsDown, "up only here"},
 	} {
-		r := newLeaf(t)
-		r.SetFaults(fakeeos.Faults{Peer: peer})
-		r.unchangedBy(func() { r.expectError(r.drain(), maintenance.ErrRefused, words) })
+		t.Run(c.name, func(t *testing.T) {
+			r := newLeaf(t)
+			r.SetFaults(fakeeos.Faults{Peer: c.peer})
+			r.unchangedBy(func() { r.expectError(r.drain(), maintenance.ErrRefused, c.words) })
+		})
 	}
 
-	// The two differ in small ways while their versions do.
-	r := newLeaf(t)
-	r.SetFaults(fakeeos.Faults{Peer: fakeeos.PeerInconsistent})
-	r.must(r.drain())
+	// The two configurations differ in small ways while the two versions do.
+	t.Run("an inconsistent peer holds nothing up", func(t *testing.T) {
+		r := newLeaf(t)
+		r.SetFaults(fakeeos.Faults{Peer: fakeeos.PeerInconsistent})
+		r.must(r.drain())
+	})
 }
 
+// A switch counts as starting while MLAG or on-boot maintenance holds it back, and the snapshot says which.
 func TestStarting(t *testing.T) {
 	r := newLeaf(t)
 	r.must(r.drain())

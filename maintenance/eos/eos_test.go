@@ -50,16 +50,19 @@ func subject(prepare func(*fakeeos.Switch)) switchtest.Subject {
 	}
 }
 
+// The driver passes the suite that every driver must pass.
 func TestConformance(t *testing.T) {
 	t.Parallel()
 	switchtest.TestConformance(t, subject(nil))
 }
 
+// A whole run upgrades the fake, and the fake sees no harm.
 func TestUpgrade(t *testing.T) {
 	t.Parallel()
 	switchtest.TestUpgrade(t, subject(nil))
 }
 
+// An upgrade comes to the same end wherever its connection is cut.
 func TestCutAtEachPoint(t *testing.T) {
 	testenv.Slow(t)
 	switchtest.TestCutAtEachPoint(t, subject(shortenReloadDelay))

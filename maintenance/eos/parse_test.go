@@ -27,6 +27,7 @@ interface Vxlan1
 end
 `
 
+// Blocks are read by their indentation, and the text of a banner is never taken for statements.
 func TestParseConfig(t *testing.T) {
 	want := []string{
 		"banner login",
@@ -40,10 +41,16 @@ func TestParseConfig(t *testing.T) {
 		"router bgp 65001 > neighbor SPINES bfd",
 		"interface Vxlan1",
 	}
-	for _, text := range []string{sampleConfig, strings.ReplaceAll(sampleConfig, "\n", " \r\n")} {
-		c, whole := parseConfig(text)
-		expectEqual(t, "lines", c.lines(), want)
-		expectEqual(t, "whole, and with an IGP", []bool{whole, c.uses(igpRouter)}, []bool{true, false})
+	for name, text := range map[string]string{
+		"plain":                         sampleConfig,
+		"with CRLF and trailing spaces": strings.ReplaceAll(sampleConfig, "\n", " \r\n"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			c, whole := parseConfig(text)
+			expectEqual(t, "lines", c.lines(), want)
+			expectEqual(t, "whole", whole, true)
+			expectEqual(t, "has an IGP", c.uses(igpRouter), false)
+		})
 	}
 }
 
@@ -115,7 +122,8 @@ func TestSingleHomedPortsAndEthernetSegments(t *testing.T) {
 
 func TestAReplyOfAnotherShapeIsNotZero(t *testing.T) {
 	for _, text := range []string{"", "{}", `{"coreFiles": 1}`, `{"errors": ["no"], "coreFiles": []}`, `{"coreFiles": [`} {
-		if _, err := (replies{"show system coredump": text}).session().readCores(); !isReplyError(err) {
+		s := replies{"show system coredump": text}.session()
+		if _, err := s.readCores(); !isReplyError(err) {
 			t.Errorf("%q: got %v", text, err)
 		}
 	}
@@ -130,6 +138,7 @@ func TestAPortWithoutItsCountersIsNotQuiet(t *testing.T) {
 	}
 }
 
+// Letter case, a leading v and surrounding space make no difference to a version.
 func TestVersionsAsUsersTypeThem(t *testing.T) {
 	for _, typed := range []string{"4.30.5M", "4.30.5m", "v4.30.5M", " 4.30.5M "} {
 		expectEqual(t, typed, testenv.Must(releaseOf(maintenance.Image{Version: typed})), "4.30.5M")

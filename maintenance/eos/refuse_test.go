@@ -10,80 +10,104 @@ import (
 	"github.com/daytwo/daytwo/maintenance/internal/switchtest"
 )
 
+const shutdownProfile = "maintenance\n   profile interface OFF\n      shutdown max-delay 30\n"
+
+// A drain is refused, with no change, where maintenance mode would not move the traffic. Staging is still allowed.
 func TestADrainIsRefusedFor(t *testing.T) {
-	const shutdown = "maintenance\n   profile interface OFF\n      shutdown max-delay 30\n"
-	for config, words := range map[string]string{
-		fakeeos.OSPF:         "router ospf 1",
-		"ipv6 router ospf 1": "IGP",
-		"router ospfv3":      "IGP",
-		"router isis CORE":   "IGP",
-		"router rip":         "IGP",
-
-		"interface Vlan10\n   vrrp 1 ipv4 192.0.2.1":                                                   "VRRP",
-		"interface Vlan10\n   pim ipv4 sparse-mode":                                                    "PIM",
-		"interface Ethernet9\n   channel-group 1 mode on":                                              "no LACP",
-		"interface Port-Channel7\n   evpn ethernet-segment\n      identifier 0000:0000:0000:0000:0001": "EVPN multihoming",
-
-		shutdown + "   profile interface OFF default":                                           "shuts every port",
-		shutdown + "group interface AllEthernetInterface\n   maintenance profile interface OFF": "shuts every port",
+	for _, c := range []struct{ name, config, words string }{
+		{"OSPF", fakeeos.OSPF, "router ospf 1"},
+		{"OSPF for IPv6", "ipv6 router ospf 1", "IGP"},
+		{"OSPFv3", "router ospfv3", "IGP"},
+		{"IS-IS", "router isis CORE", "IGP"},
+		{"RIP", "router rip", "IGP"},
+		{"VRRP", "interface Vlan10\n   vrrp 1 ipv4 192.0.2.1", "VRRP"},
+		{"PIM on an old release", "interface Vlan10\n   pim ipv4 sparse-mode", "PIM"},
+		{"an MLAG without LACP", "interface Ethernet9\n   channel-group 1 mode on", "no LACP"},
+		{"an Ethernet segment", "interface Port-Channel7\n   evpn ethernet-segment\n      identifier 0000:0000:0000:0000:0001", "EVPN multihoming"},
+		{"a default profile that shuts ports", shutdownProfile + "   profile interface OFF default", "shuts every port"},
+		{"such a profile on every port", shutdownProfile + "group interface AllEthernetInterface\n   maintenance profile interface OFF", "shuts every port"},
 	} {
-		r := newLeaf(t)
-		r.saved(config)
-		r.unchangedBy(func() {
-			r.expectError(r.driver.Check(r.ctx, r.device, upgrade), maintenance.ErrRefused, words)
-			r.expectError(r.drain(), maintenance.ErrRefused, words)
+		t.Run(c.name, func(t *testing.T) {
+			r := newLeaf(t)
+			r.saved(c.config)
+			r.unchangedBy(func() {
+				r.expectError(r.driver.Check(r.ctx, r.device, upgrade), maintenance.ErrRefused, c.words)
+				r.expectError(r.drain(), maintenance.ErrRefused, c.words)
+			})
+			r.must(r.driver.Check(r.ctx, r.device, maintenance.Work{Image: upgrade.Image, StageOnly: true}))
 		})
-		r.must(r.driver.Check(r.ctx, r.device, maintenance.Work{Image: upgrade.Image, StageOnly: true}))
 	}
-	for _, harmless := range []string{shutdown, "router ospf 1\n   shutdown", "interface Ethernet9\n   channel-group 9 mode on"} {
-		r := newLeaf(t)
-		r.saved(harmless)
-		r.must(r.driver.Check(r.ctx, r.device, upgrade))
+}
+
+// These configurations resemble refused ones, but have no bearing on the drain.
+func TestADrainIsNotRefusedFor(t *testing.T) {
+	for name, config := range map[string]string{
+		"a shutdown profile that nothing uses": shutdownProfile,
+		"an IGP that is shut down":             "router ospf 1\n   shutdown",
+		"a static LAG that is no MLAG":         "interface Ethernet9\n   channel-group 9 mode on",
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newLeaf(t)
+			r.saved(config)
+			r.must(r.driver.Check(r.ctx, r.device, upgrade))
+		})
 	}
 }
 
 func TestMLAGNeedsAReleaseThatDrainsIt(t *testing.T) {
-	spec, _ := switchtest.Leaf("4.21.9M", fakeeos.PortName, newImage)
-	r := newRig(t, spec)
-	r.expectError(r.driver.Check(r.ctx, r.device, upgrade), maintenance.ErrRefused, "4.22.0")
-
+	t.Run("it runs 4.21.9M", func(t *testing.T) {
+		spec, _ := switchtest.Leaf("4.21.9M", fakeeos.PortName, newImage)
+		r := newRig(t, spec)
+		r.expectError(r.driver.Check(r.ctx, r.device, upgrade), maintenance.ErrRefused, "4.22.0")
+	})
 	for version, allowed := range map[string]bool{"4.21.9M": false, "4.22.0F": true} {
-		r = newLeaf(t)
-		image := newImage.Listed()
-		image.Version = version
-		if err := r.driver.Check(r.ctx, r.device, maintenance.Work{Drain: true, Image: &image}); (err == nil) != allowed {
-			t.Errorf("%s: got %v", version, err)
-		}
+		t.Run("the target is "+version, func(t *testing.T) {
+			r := newLeaf(t)
+			image := newImage.Listed()
+			image.Version = version
+			if err := r.driver.Check(r.ctx, r.device, maintenance.Work{Drain: true, Image: &image}); (err == nil) != allowed {
+				t.Errorf("%s: got %v", version, err)
+			}
+		})
 	}
 }
 
+// The check refuses an upgrade that could not be finished or undone, and changes nothing.
 func TestAnUpgradeIsRefusedFor(t *testing.T) {
-	for words, prepare := range map[string]func(*rig){
-		"second supervisor": func(r *rig) { r.SetFaults(fakeeos.Faults{TwoSupervisors: true}) },
-		"not connected":     func(r *rig) { r.SetFaults(fakeeos.Faults{Peer: fakeeos.PeerGone}) },
-		"other changes":     func(r *rig) { r.Configure("ntp server 192.0.2.7") },
-		"MB free":           func(r *rig) { r.Fill(2 * fakeeos.ImageSize) },
-		"no way back":       func(r *rig) { r.RemoveFile(oldFile) },
-		"newer release":     func(r *rig) { r.WriteFile("daytwo2_drain_x.cfg", "") },
-		"one name":          func(r *rig) { r.device.Settings = map[string]string{"vrf": "MGMT; reload now"} },
-		"whole number":      func(r *rig) { r.device.Settings = map[string]string{"min_free_mb": "-1"} },
-		"run's name":        func(r *rig) { r.ctx = as(t, "a | b") },
-		"two records": func(r *rig) {
+	for _, c := range []struct {
+		name, words string
+		prepare     func(*rig)
+	}{
+		{"two supervisors", "second supervisor", func(r *rig) { r.SetFaults(fakeeos.Faults{TwoSupervisors: true}) }},
+		{"an MLAG peer that is gone", "not connected", func(r *rig) { r.SetFaults(fakeeos.Faults{Peer: fakeeos.PeerGone}) }},
+		{"an unsaved change", "other changes", func(r *rig) { r.Configure("ntp server 192.0.2.7") }},
+		{"a full flash", "MB free", func(r *rig) { r.Fill(2 * fakeeos.ImageSize) }},
+		{"a missing boot image", "no way back", func(r *rig) { r.RemoveFile(oldFile) }},
+		{"a record of a later format", "newer release", func(r *rig) { r.WriteFile("daytwo2_drain_x.cfg", "") }},
+		{"a VRF's name with a command", "one name", func(r *rig) { r.device.Settings = map[string]string{"vrf": "MGMT; reload now"} }},
+		{"a negative min_free_mb", "whole number", func(r *rig) { r.device.Settings = map[string]string{"min_free_mb": "-1"} }},
+		{"a run's name with a pipe", "run's name", func(r *rig) { r.ctx = as(t, "a | b") }},
+		{"two records", "two records", func(r *rig) {
 			r.WriteFile("daytwo1_drain_0_a.cfg", "")
 			r.WriteFile("daytwo1_drain_0_b.cfg", "")
-		},
-		"is not known": func(r *rig) {
+		}},
+		{"a pending install, and no file of the running image", "is not known", func(r *rig) {
 			r.RemoveFile(oldFile)
 			r.WriteFile("EOS-4.29.1F.swi", "")
 			r.WriteFile("boot-config", "SWI=flash:/EOS-4.29.1F.swi")
-		},
+		}},
 	} {
-		r := newLeaf(t)
-		prepare(r)
-		r.unchangedBy(func() { r.expectError(r.driver.Check(r.ctx, r.device, upgrade), maintenance.ErrRefused, words) })
+		t.Run(c.name, func(t *testing.T) {
+			r := newLeaf(t)
+			c.prepare(r)
+			r.unchangedBy(func() {
+				r.expectError(r.driver.Check(r.ctx, r.device, upgrade), maintenance.ErrRefused, c.words)
+			})
+		})
 	}
 }
 
+// A URL or a version that the command line would act on is refused before any copy, and no secret shows.
 func TestAnImagesTextStaysText(t *testing.T) {
 	var images []maintenance.Image
 	for _, tail := range []string{"?sig=hunter2", "|bash", ">flash:x", ";reload", " x", "\nreload now", "!x", "\"", "é"} {
@@ -112,6 +136,7 @@ func TestAnImagesTextStaysText(t *testing.T) {
 	}
 }
 
+// No error, snapshot or preview holds a secret of the configuration, or the password in the image's URL.
 func TestNoSecretShows(t *testing.T) {
 	r := newLeaf(t)
 	r.Configure(fakeeos.Secrets)
@@ -130,36 +155,41 @@ func TestNoSecretShows(t *testing.T) {
 	}
 }
 
+// A saved quiesce may take hold late in a boot. So a drained switch is rebooted only if on-boot
+// maintenance or MLAG's reload delays keep traffic away meanwhile.
 func TestADrainedRebootNeedsAHoldAtTheBoot(t *testing.T) {
 	const profile = "maintenance\n   profile unit SLOW\n      on-boot duration 300\n"
 	const byDefault = profile + "   profile unit SLOW default\n"
 	spine := switchtest.Spine(oldVersion, fakeeos.PortName, newImage)
 	leaf, _ := switchtest.Leaf(oldVersion, fakeeos.PortName, newImage)
 	for _, c := range []struct {
+		name    string
 		spec    switchtest.Spec
 		config  string
 		allowed bool
 	}{
-		{spine, "", false},
-		{spine, profile, false},
-		{spine, profile + "   unit OTHER\n      profile unit SLOW", false},
-		{spine, byDefault + "   unit System\n      profile unit FAST", false},
-		{spine, byDefault, true},
-		{spine, fakeeos.OnBoot, true},
-		{leaf, "", true},
-		{leaf, "mlag configuration\n   reload-delay mlag 0", false},
-		{leaf, "mlag configuration\n   reload-delay non-mlag 0", false},
+		{"a spine with no profile", spine, "", false},
+		{"a profile that nothing uses", spine, profile, false},
+		{"another unit's profile", spine, profile + "   unit OTHER\n      profile unit SLOW", false},
+		{"a default profile that the unit overrides", spine, byDefault + "   unit System\n      profile unit FAST", false},
+		{"a default profile", spine, byDefault, true},
+		{"the unit's own profile", spine, fakeeos.OnBoot, true},
+		{"MLAG's default reload delays", leaf, "", true},
+		{"no reload delay for MLAGs", leaf, "mlag configuration\n   reload-delay mlag 0", false},
+		{"no reload delay for other ports", leaf, "mlag configuration\n   reload-delay non-mlag 0", false},
 	} {
-		r := newRig(t, c.spec)
-		r.saved(c.config)
-		err := r.driver.Check(r.ctx, r.device, upgrade)
-		if c.allowed {
-			r.must(err)
-			continue
-		}
-		r.expectError(err, maintenance.ErrRefused, "on-boot duration")
-		r.must(r.driver.Check(r.ctx, r.device, maintenance.Work{Drain: true, Undrain: true}))
-		r.must(r.drain())
-		r.expectError(r.reboot(), maintenance.ErrRefused, "on-boot duration")
+		t.Run(c.name, func(t *testing.T) {
+			r := newRig(t, c.spec)
+			r.saved(c.config)
+			err := r.driver.Check(r.ctx, r.device, upgrade)
+			if c.allowed {
+				r.must(err)
+				return
+			}
+			r.expectError(err, maintenance.ErrRefused, "on-boot duration")
+			r.must(r.driver.Check(r.ctx, r.device, maintenance.Work{Drain: true, Undrain: true}))
+			r.must(r.drain())
+			r.expectError(r.reboot(), maintenance.ErrRefused, "on-boot duration")
+		})
 	}
 }

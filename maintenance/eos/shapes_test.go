@@ -1,6 +1,7 @@
 package eos
 
 import (
+	"fmt"
 	"maps"
 	"strings"
 	"testing"
@@ -27,17 +28,20 @@ func TestBFDInBothRevisions(t *testing.T) {
 
 func TestEVPNSessionsMustBeQuiescedToo(t *testing.T) {
 	c, _ := parseConfig(sampleConfig)
-	for flag, want := range map[string]bool{"true": true, "false": false} {
-		s := replies{
-			"show ip bgp summary vrf all":   `{"vrfs": {}}`,
-			"show ipv6 bgp summary vrf all": `{"vrfs": {}}`,
-			"show bgp evpn summary": `{"vrfs": {"default": {"peers": {
-				"10.0.0.21": {"peerState": "Established", "underMaintenance": ` + flag + `}}}}}`,
-		}.session()
-		expectEqual(t, "quiesced", testenv.Must(s.bgpIsQuiesced(c)), want)
+	for _, quiesced := range []bool{true, false} {
+		t.Run(fmt.Sprint("under maintenance: ", quiesced), func(t *testing.T) {
+			s := replies{
+				"show ip bgp summary vrf all":   `{"vrfs": {}}`,
+				"show ipv6 bgp summary vrf all": `{"vrfs": {}}`,
+				"show bgp evpn summary": `{"vrfs": {"default": {"peers": {
+				"10.0.0.21": {"peerState": "Established", "underMaintenance": ` + fmt.Sprint(quiesced) + `}}}}}`,
+			}.session()
+			expectEqual(t, "quiesced", testenv.Must(s.bgpIsQuiesced(c)), quiesced)
+		})
 	}
 }
 
+// A release may rename a key of its JSON. The fact is then unread, and never taken for zero.
 func TestARenamedKeyLeavesItsFactUnread(t *testing.T) {
 	whole := maps.Clone(recordedSwitch(t, "leaf01").terminal.(replies))
 	maps.Copy(whole, replies{
@@ -68,15 +72,17 @@ func TestARenamedKeyLeavesItsFactUnread(t *testing.T) {
 		maintenance.FactVTEPs:       "vteps",
 		maintenance.FactBFD:         "ipv4Neighbors peerStats status",
 	} {
-		expectEqual(t, string(fact)+" with every key", before.Unread[fact], "")
-		for key := range strings.FieldsSeq(keys) {
-			renamed := replies{}
-			for command, text := range whole {
-				renamed[command] = strings.ReplaceAll(text, `"`+key+`"`, `"renamed"`)
+		t.Run(string(fact), func(t *testing.T) {
+			expectEqual(t, string(fact)+" with every key", before.Unread[fact], "")
+			for key := range strings.FieldsSeq(keys) {
+				renamed := replies{}
+				for command, text := range whole {
+					renamed[command] = strings.ReplaceAll(text, `"`+key+`"`, `"renamed"`)
+				}
+				if testenv.Must(renamed.session().observe()).Unread[fact] == "" {
+					t.Errorf("%s was read without %s", fact, key)
+				}
 			}
-			if testenv.Must(renamed.session().observe()).Unread[fact] == "" {
-				t.Errorf("%s was read without %s", fact, key)
-			}
-		}
+		})
 	}
 }

@@ -15,32 +15,34 @@ import (
 	"github.com/daytwo/daytwo/maintenance/internal/switchtest"
 )
 
+// Whatever the switch gets wrong, the run stops with its cause, and the fake has seen no harm.
 func TestASilentFaultIsNoSuccess(t *testing.T) {
 	for _, c := range []struct {
+		name   string
 		faults fakeeos.Faults
 		words  string
 	}{
-		{fakeeos.Faults{MaintenanceNeverCompletes: true}, "the drain does not show"},
-		{fakeeos.Faults{MaintenanceNeverEnds: true}, "the drain is still on"},
-		{fakeeos.Faults{NeighborsIgnoreDrain: true}, "traffic has not left"},
-		{fakeeos.Faults{MLAGIgnoresDrain: true}, "the drain does not show"},
-		{fakeeos.Faults{SaveSavesNothing: true}, "did not change the startup-config"},
-		{fakeeos.Faults{CorruptDownload: true}, "does not have the sha256"},
-		{fakeeos.Faults{InstallChangesNothing: true}, "the boot-config names"},
-		{fakeeos.Faults{ReloadDoesNothing: true}, "does not reboot"},
-		{fakeeos.Faults{NewImageForwardsNothing: true}, "check forwarding"},
-		{fakeeos.Faults{NewImageDropsLine: "redistribute connected"}, "check config"},
-		{fakeeos.Faults{NewImageDumpsCore: true}, "check core-dumps"},
-		{fakeeos.Faults{Peer: fakeeos.PeerGone}, "not connected"},
-		{fakeeos.Faults{Peer: fakeeos.PeerInReloadDelay}, "reload delay"},
-		{fakeeos.Faults{Peer: fakeeos.PeerPortsDown}, "up only here"},
-		{fakeeos.Faults{LockedBy: "ops"}, "locked by ops"},
-		{fakeeos.Faults{Denied: "verify"}, "denied for command 'verify"},
-		{fakeeos.Faults{Denied: "rename"}, "denied for command 'rename"},
-		{fakeeos.Faults{Denied: "quiesce"}, "denied for command 'quiesce"},
-		{fakeeos.Faults{Denied: "show maintenance"}, "drain could not be read"},
+		{"maintenance never starts", fakeeos.Faults{MaintenanceNeverCompletes: true}, "the drain does not show"},
+		{"maintenance never ends", fakeeos.Faults{MaintenanceNeverEnds: true}, "the drain is still on"},
+		{"the neighbours ignore the drain", fakeeos.Faults{NeighborsIgnoreDrain: true}, "traffic has not left"},
+		{"MLAG ignores the drain", fakeeos.Faults{MLAGIgnoresDrain: true}, "the drain does not show"},
+		{"a save saves nothing", fakeeos.Faults{SaveSavesNothing: true}, "did not change the startup-config"},
+		{"the download is corrupt", fakeeos.Faults{CorruptDownload: true}, "does not have the sha256"},
+		{"the install changes nothing", fakeeos.Faults{InstallChangesNothing: true}, "the boot-config names"},
+		{"the reload does nothing", fakeeos.Faults{ReloadDoesNothing: true}, "does not reboot"},
+		{"the new image forwards nothing", fakeeos.Faults{NewImageForwardsNothing: true}, "check forwarding"},
+		{"the new image drops a statement", fakeeos.Faults{NewImageDropsLine: "redistribute connected"}, "check config"},
+		{"the new image dumps core", fakeeos.Faults{NewImageDumpsCore: true}, "check core-dumps"},
+		{"the peer is gone", fakeeos.Faults{Peer: fakeeos.PeerGone}, "not connected"},
+		{"the peer is in its reload delay", fakeeos.Faults{Peer: fakeeos.PeerInReloadDelay}, "reload delay"},
+		{"the peer has its ports down", fakeeos.Faults{Peer: fakeeos.PeerPortsDown}, "up only here"},
+		{"the configuration is locked", fakeeos.Faults{LockedBy: "ops"}, "locked by ops"},
+		{"verify is denied", fakeeos.Faults{Denied: "verify"}, "denied for command 'verify"},
+		{"rename is denied", fakeeos.Faults{Denied: "rename"}, "denied for command 'rename"},
+		{"quiesce is denied", fakeeos.Faults{Denied: "quiesce"}, "denied for command 'quiesce"},
+		{"show maintenance is denied", fakeeos.Faults{Denied: "show maintenance"}, "drain could not be read"},
 	} {
-		t.Run(c.words, func(t *testing.T) {
+		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			b := switchtest.NewBench(t, subject(shortenReloadDelay), "leaf1", "leaf2")
 			fake := b.Fakes["leaf1"].(*fakeeos.Switch)
@@ -95,6 +97,7 @@ type onAdvance func()
 func (onAdvance) Now() time.Time          { return time.Time{} }
 func (f onAdvance) Advance(time.Duration) { f() }
 
+// A preview changes nothing, and lists the changes that the calls then send, in their order.
 func TestPreviewIsWhatIsSent(t *testing.T) {
 	r := newLeaf(t)
 	r.SetFaults(fakeeos.Faults{ImageVRF: "MGMT", EnablePassword: "sesame"})
@@ -138,6 +141,8 @@ func changes(commands []string) []string {
 	})
 }
 
+// Staging deletes a corrupt copy, fetches a good image only once, and does not replace the file that the
+// next boot needs.
 func TestStage(t *testing.T) {
 	r := newLeaf(t)
 	r.SetFaults(fakeeos.Faults{CorruptDownload: true})
@@ -184,6 +189,7 @@ func TestABootNeedsItsImageAndRoomForACopy(t *testing.T) {
 	r.expectError(r.reboot(), maintenance.ErrRefused, "boot loader")
 }
 
+// Without the earlier file, a rollback is refused unless it is given an image to fetch.
 func TestRollbackWhenTheEarlierFileHasGone(t *testing.T) {
 	old := switchtest.Image{Version: oldVersion, URL: "https://images.example/old.swi"}
 	spec := switchtest.Spine(oldVersion, fakeeos.PortName, newImage)

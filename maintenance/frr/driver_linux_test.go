@@ -52,6 +52,7 @@ func (l lab) as(run, from string) context.Context {
 	return maintenance.WithClaim(l.t.Context(), maintenance.Claim{Run: run, From: from})
 }
 
+// The driver passes the conformance suite on real FRR. The other subtests share its lab.
 func TestDriver(t *testing.T) {
 	l := start(t, 2, frrtest.Options{Config: map[string]string{"leaf1": filters}, BootTime: time.Second})
 	l.run("conformance", func(t *testing.T, l lab) {

@@ -113,6 +113,7 @@ func TestOnlyEVPNSessionsWithdrawTheSegments(t *testing.T) {
 	}
 }
 
+// A bridged bond passes only if its host can be moved by LACP, or can be seen to be single-homed.
 func TestBondsThatCannotBeDrained(t *testing.T) {
 	inSegment := recording(t, "frr.conf")
 	inNone := recording(t, "frr.conf", segmentLine, "")
@@ -151,6 +152,7 @@ func expectObstacle(t *testing.T, named, obstacle string) {
 	}
 }
 
+// A leaf leaves its segments only if its ports can be kept silent through a boot, and a partner serves each host.
 func TestLeavesThatCannotLeaveTheirSegments(t *testing.T) {
 	leaf := leafWith(recording(t, "frr.conf"), recording(t, "links.json"))
 	equipped := []string{"udev", "writable"}
@@ -164,9 +166,16 @@ func TestLeavesThatCannotLeaveTheirSegments(t *testing.T) {
 		expectObstacle(t, "swp1", holdObstacle(raised, equipped))
 	})
 	t.Run("queues", func(t *testing.T) {
-		for handle, named := range map[string]string{"0:": "", holdHandle: "", "1:": "swp1"} {
-			listed := driverkit.Command{Output: `[{"kind":"htb","handle":"1:","dev":"swp51","root":true},{"kind":"ets","handle":"` + handle + `","dev":"swp1","root":true}]`}
-			expectObstacle(t, named, testenv.Must(queueObstacle(leaf, listed)))
+		const listing = `[{"kind":"htb","handle":"1:","dev":"swp51","root":true},{"kind":"ets","handle":%q,"dev":"swp1","root":true}]`
+		for _, c := range []struct{ name, handle, named string }{
+			{"the kernel's default", "0:", ""},
+			{"the drain's own", holdHandle, ""},
+			{"the operator's", "1:", "swp1"},
+		} {
+			t.Run(c.name, func(t *testing.T) {
+				listed := driverkit.Command{Output: fmt.Sprintf(listing, c.handle)}
+				expectObstacle(t, c.named, testenv.Must(queueObstacle(leaf, listed)))
+			})
 		}
 	})
 	t.Run("the partner", func(t *testing.T) {
@@ -178,6 +187,7 @@ func TestLeavesThatCannotLeaveTheirSegments(t *testing.T) {
 	})
 }
 
+// The hold records the bonds' settings as the operator has them, and not as an interrupted drain left them.
 func TestTheHoldKeepsTheOperatorsSettings(t *testing.T) {
 	stored := recording(t, "hold-v1.rules")
 	held := testenv.Must(parseHold(driverkit.Command{Output: stored}))
@@ -227,7 +237,8 @@ func TestADrainGoesOnOnlyOnceTheFabricHasStoppedSending(t *testing.T) {
 	const world = "sleep() { looks=$((looks + 1)); }; awk() { echo $((looks * %d)); }; looks=0\n"
 	for name, c := range map[string]struct{ packets, exit int }{"calm": {1, 0}, "busy": {100, 1}} {
 		t.Run(name, func(t *testing.T) {
-			shell := exec.CommandContext(t.Context(), testenv.Program(t, "sh", "dash"), "-c", fmt.Sprintf(world, c.packets)+leaf.fabricWait())
+			script := fmt.Sprintf(world, c.packets) + leaf.fabricWait()
+			shell := exec.CommandContext(t.Context(), testenv.Program(t, "sh", "dash"), "-c", script)
 			out, _ := shell.CombinedOutput()
 			if got := shell.ProcessState.ExitCode(); got != c.exit {
 				t.Errorf("it exits with %d: %s", got, out)

@@ -40,6 +40,7 @@ func expectEqual[T any](t *testing.T, want, got T) {
 	}
 }
 
+// Segments, single-homed ports, LAGs and the port of a peer in each VRF all follow from the kernel's links.
 func TestBondsSegmentsAndVRFs(t *testing.T) {
 	all := exampleLinks()
 	r := router{daemons: []string{"pimd"}, running: frrconf.Parse("interface bond1\n evpn mh es-id 1\n ip pim")}

@@ -2,6 +2,7 @@ package frr
 
 import "testing"
 
+// A port's speed is zero unless /sys gives a real one for this very port.
 func TestPortSpeeds(t *testing.T) {
 	cases := []struct {
 		name, kind, speed, address string

@@ -59,6 +59,7 @@ func (s imageStore) expect(fetches int, next string) {
 
 func version(v string) maintenance.Image { return maintenance.Image{Version: v} }
 
+// An image is fetched again only if the copy cannot be trusted, and the earlier image is kept for a rollback.
 func TestStagingAndRollback(t *testing.T) {
 	l := start(t, 2, frrtest.Options{BootTime: time.Second})
 	run := func(name string, test func(*testing.T, imageStore)) {

@@ -35,8 +35,11 @@ var editCases = []struct {
 	want         []string
 }{
 	{
-		name:   "each OSPF instance that has an interface",
-		config: "router ospf\n network 10.0.0.0/16 area 0\nexit\nrouter ospf vrf RED\nexit\nrouter ospf vrf BLUE\n network 0.0.0.0/0 area 0\nexit\ninterface swp2\n ip ospf area 0",
+		name: "each OSPF instance that has an interface",
+		config: "router ospf\n network 10.0.0.0/16 area 0\nexit\n" +
+			"router ospf vrf RED\nexit\n" +
+			"router ospf vrf BLUE\n network 0.0.0.0/0 area 0\nexit\n" +
+			"interface swp2\n ip ospf area 0",
 		want: []string{
 			"ospf: router ospf > max-metric router-lsa administrative",
 			"ospf: router ospf vrf RED > max-metric router-lsa administrative",
@@ -52,8 +55,10 @@ var editCases = []struct {
 		want:   []string{"ospf: router ospf > max-metric router-lsa administrative"},
 	},
 	{
-		name:   "OSPFv3 holds its routes before any cost changes, and leaves the loopback alone",
-		config: "interface swp2\n ipv6 ospf6 area 0\n ipv6 ospf6 passive\nexit\nrouter ospf6\n interface lo area 0.0.0.0\n interface swp1 area 0.0.0.0\nexit\ninterface swp1\n ipv6 ospf6 cost 7",
+		name: "OSPFv3 holds its routes before any cost changes, and leaves the loopback alone",
+		config: "interface swp2\n ipv6 ospf6 area 0\n ipv6 ospf6 passive\nexit\n" +
+			"router ospf6\n interface lo area 0.0.0.0\n interface swp1 area 0.0.0.0\nexit\n" +
+			"interface swp1\n ipv6 ospf6 cost 7",
 		want: []string{
 			"ospf6: router ospf6 > timers throttle spf 2000 2000 5000",
 			"ospf6: interface swp1 > ipv6 ospf6 cost 65535 < ipv6 ospf6 cost 7",
@@ -68,8 +73,12 @@ var editCases = []struct {
 		},
 	},
 	{
-		name:   "IS-IS holds its routes before any metric changes",
-		config: "interface lo\n ip router isis A\nexit\ninterface swp1\n ip router isis A\n ipv6 router isis A\n isis metric 5\nexit\ninterface swp2\n ip router isis AB\n isis metric level-2 7\nexit\nrouter isis A\nexit\nrouter isis AB vrf RED\n metric-style narrow",
+		name: "IS-IS holds its routes before any metric changes",
+		config: "interface lo\n ip router isis A\nexit\n" +
+			"interface swp1\n ip router isis A\n ipv6 router isis A\n isis metric 5\nexit\n" +
+			"interface swp2\n ip router isis AB\n isis metric level-2 7\nexit\n" +
+			"router isis A\nexit\n" +
+			"router isis AB vrf RED\n metric-style narrow",
 		want: []string{
 			"isis: router isis A > " + isisDelay,
 			"isis: router isis AB vrf RED > " + isisDelay,
@@ -95,6 +104,7 @@ var editCases = []struct {
 	},
 }
 
+// Each protocol's unit asks for just the statements that its drain needs, in a safe order.
 func TestEdits(t *testing.T) {
 	for _, c := range editCases {
 		t.Run(c.name, func(t *testing.T) {
@@ -107,6 +117,8 @@ func TestEdits(t *testing.T) {
 	}
 }
 
+// An iBGP session gets a lower preference, and a shared AS gets the private filler.
+// A session that is sent nothing gets no map.
 func TestEachSessionGetsTheMapThatSuitsIt(t *testing.T) {
 	const config = `frr version 8.4
 router bgp 1
@@ -209,6 +221,7 @@ func TestAStatementThatWasChangedDuringTheDrainIsTheOperators(t *testing.T) {
 	})
 }
 
+// A recorded statement that FRR does not show is undone only where FRR is known to hide it.
 func TestAnAdditionThatFRRDoesNotShow(t *testing.T) {
 	const config = `router ospf
 exit
@@ -262,31 +275,37 @@ func FuzzEditsAreUndone(f *testing.F) {
 }
 
 func TestTheOperatorsOwnEndOfTransitIsReported(t *testing.T) {
-	for config, want := range map[string]bool{
-		"router isis A\n set-overload-bit":               true,
-		"router isis A\n topology ipv6-unicast overload": true,
-		"router ospf6\n stub-router administrative":      true,
-		"router isis A\n set-overload-bit on-startup 60": false,
+	for _, c := range []struct {
+		name, config string
+		want         bool
+	}{
+		{"the overload bit", "router isis A\n set-overload-bit", true},
+		{"an overloaded topology", "router isis A\n topology ipv6-unicast overload", true},
+		{"a stub router", "router ospf6\n stub-router administrative", true},
+		{"the overload bit at start-up only", "router isis A\n set-overload-bit on-startup 60", false},
 	} {
-		t.Run(config, func(t *testing.T) {
-			expectEqual(t, want, routerWith(config).noTransit() != "")
+		t.Run(c.name, func(t *testing.T) {
+			expectEqual(t, c.want, routerWith(c.config).noTransit() != "")
 		})
 	}
 }
 
 func TestReleasesThatForgetRouterMACsAreAHazard(t *testing.T) {
 	const routed = "\nvrf RED\n vni 99\nexit-vrf"
-	for config, want := range map[string]bool{
-		"frr version 8.4" + routed:       true,
-		"frr version 8.4.4" + routed:     true,
-		"frr version 8.5.2_git" + routed: true,
-		"frr version 8.4.5" + routed:     false,
-		"frr version 9.0.1" + routed:     false,
-		"frr version 10.0" + routed:      false,
-		"frr version 8.4.4\nrouter bgp 1\n address-family l2vpn evpn\n  vni 10\n   rd 1:1": false,
+	for _, c := range []struct {
+		name, config string
+		want         bool
+	}{
+		{"8.4", "frr version 8.4" + routed, true},
+		{"8.4.4", "frr version 8.4.4" + routed, true},
+		{"a build of 8.5.2", "frr version 8.5.2_git" + routed, true},
+		{"8.4.5", "frr version 8.4.5" + routed, false},
+		{"9.0.1", "frr version 9.0.1" + routed, false},
+		{"10.0", "frr version 10.0" + routed, false},
+		{"8.4.4 with only a bridged VNI", "frr version 8.4.4\nrouter bgp 1\n address-family l2vpn evpn\n  vni 10\n   rd 1:1", false},
 	} {
-		t.Run(config, func(t *testing.T) {
-			expectEqual(t, want, len(routerWith(config).hazards()) > 0)
+		t.Run(c.name, func(t *testing.T) {
+			expectEqual(t, c.want, len(routerWith(c.config).hazards()) > 0)
 		})
 	}
 }

@@ -108,6 +108,7 @@ func TestAnotherRunsUnconfirmedDrainIsNotConfirmed(t *testing.T) {
 	expectDrain(t, f, leaf, m.DrainPartial, "first")
 }
 
+// A run's name that would add a statement to the configuration is refused.
 func TestARunsNameStaysAName(t *testing.T) {
 	f := newFake(t, baseConfig)
 	ctx := asRun(t, "a\ndelete protocols", "")

@@ -19,8 +19,15 @@ import (
 // A row is one record of expected.json.
 type row map[string]any
 
-func (r row) text(key string) string  { s, _ := r[key].(string); return s }
-func (r row) number(key string) int64 { n, _ := r[key].(float64); return int64(n) }
+func (r row) text(key string) string {
+	text, _ := r[key].(string)
+	return text
+}
+
+func (r row) number(key string) int64 {
+	number, _ := r[key].(float64)
+	return int64(number)
+}
 
 func recording(t *testing.T, name string) *element {
 	data := testenv.Must(os.ReadFile(filepath.Join(testenv.Corpus(t, "maintenance/junos"), name)))
@@ -111,6 +118,7 @@ func fromJSON(name string, data json.RawMessage) *element {
 	return e
 }
 
+// The neighbours of an EVPN instance with VXLAN are its remote VTEPs.
 func TestRecordedVTEPs(t *testing.T) {
 	data := testenv.Must(os.ReadFile(filepath.Join(testenv.Corpus(t, "maintenance/junos"), "evpn_instance_vqfx.json")))
 	now := m.Snapshot{Unread: map[m.Fact]string{}}
@@ -120,103 +128,140 @@ func TestRecordedVTEPs(t *testing.T) {
 	}
 }
 
+// An expectation is what expected.json says of one recording. Only the fields of the recording's kind are set.
+type expectation struct {
+	Success                 *bool
+	Errors, Warnings, Files []string
+	MACs                    *int
+
+	Alarms, Peers, ESI, FPCs, Interfaces              []row
+	Engines, Tables, Software, Filesystems, Neighbors []row
+}
+
+// notExpected are the fields of a snapshot that expected.json lacks. It has rates, but no counters or speeds.
+var notExpected = []string{
+	"Unread", "Peers.Prefixes", "Peers.Families",
+	"Ports.InPackets", "Ports.OutPackets", "Ports.InBytes", "Ports.OutBytes", "Ports.Speed",
+}
+
+func (r row) peer() m.Peer {
+	address, _, _ := strings.Cut(r.text("peer-address"), "+")
+	return m.Peer{Address: address, Established: r.text("peer-state") == "Established", Flaps: r.number("flap-count")}
+}
+
+func (r row) isTrafficPort() bool {
+	kind, _, _ := strings.Cut(r.text("name"), "-")
+	return slices.Contains([]string{"ge", "xe", "et"}, kind)
+}
+
+func (r row) port() m.Port {
+	return m.Port{
+		Name:   r.text("name"),
+		Up:     r.text("oper-status") == "up",
+		Flaps:  r.number("carrier-transitions"),
+		Errors: r.number("input-errors") + r.number("output-errors"),
+		Drops:  r.number("input-drops") + r.number("output-drops"),
+	}
+}
+
+// Each recording is read as expected.json says, and a recording that it says nothing of fails.
 func TestRecordedReplies(t *testing.T) {
 	dir := testenv.Corpus(t, "maintenance/junos")
-	var expected map[string]struct {
-		Success                                                                                 *bool
-		Errors, Warnings, Files                                                                 []string
-		MACs                                                                                    *int
-		Alarms, Peers, ESI, FPCs, Interfaces, Engines, Tables, Software, Filesystems, Neighbors []row
-	}
+	var expected map[string]expectation
 	if err := json.Unmarshal(testenv.Must(os.ReadFile(filepath.Join(dir, "expected.json"))), &expected); err != nil {
 		t.Fatal(err)
 	}
 	for _, path := range testenv.Must(filepath.Glob(filepath.Join(dir, "*.xml"))) {
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			reply := recording(t, filepath.Base(path))
-			x := expected[filepath.Base(path)]
+			facts := expected[filepath.Base(path)]
 			got := m.Snapshot{Unread: map[m.Fact]string{}}
 			var want m.Snapshot
-			ignore := []string{"Unread"}
+			ignore := slices.Clone(notExpected)
 			switch {
-			case x.Success != nil:
-				if v := judge(reply); (failure(reply) == "") != *x.Success || !slices.Equal(v.errors, x.Errors) || !slices.Equal(v.warnings, x.Warnings) {
+			case facts.Success != nil:
+				v := judge(reply)
+				succeeded := failure(reply) == ""
+				if succeeded != *facts.Success || !slices.Equal(v.errors, facts.Errors) || !slices.Equal(v.warnings, facts.Warnings) {
 					t.Errorf("got %+v", v)
 				}
-			case x.Alarms != nil:
+			case facts.Alarms != nil:
 				readAlarms(reply, &got)
-				for _, r := range x.Alarms {
+				for _, r := range facts.Alarms {
 					want.Alarms = append(want.Alarms, r.text("alarm-class")+": "+r.text("alarm-description"))
 				}
-			case x.Peers != nil:
+			case facts.Peers != nil:
 				readPeers(reply, nil, &got)
-				for _, r := range x.Peers {
-					want.Peers = append(want.Peers, m.Peer{Address: strings.Split(r.text("peer-address"), "+")[0], Established: r.text("peer-state") == "Established", Flaps: r.number("flap-count")})
+				for _, r := range facts.Peers {
+					want.Peers = append(want.Peers, r.peer())
 				}
-			case x.ESI != nil:
+			case facts.ESI != nil:
 				readSegments(reply, &got)
-				want.Segments = []m.Attachment{{ID: x.ESI[0].text("evpn-esi-value"), Port: x.ESI[0].text("evpn-esi-local-intf-name"), Up: true}}
-			case x.FPCs != nil:
+				want.Segments = []m.Attachment{{ID: facts.ESI[0].text("evpn-esi-value"), Port: facts.ESI[0].text("evpn-esi-local-intf-name"), Up: true}}
+			case facts.FPCs != nil:
 				readFPCs(reply, &got)
 				readPICs(reply, &got)
 				for i, fpc := range reply.all("fpc") {
-					if r := x.FPCs[i]; fpc.at("cpu-total") != nil || r["memory-heap-utilization"] != nil {
+					if r := facts.FPCs[i]; fpc.at("cpu-total") != nil || r["memory-heap-utilization"] != nil {
 						want.Load = append(want.Load, m.Load{Name: fmt.Sprint("FPC ", r["slot"]), Memory: int(r.number("memory-heap-utilization"))})
 					}
 				}
 				ignore = append(ignore, "Load.CPU")
-			case x.Engines != nil:
+			case facts.Engines != nil:
 				readEngines(reply, &got)
-				for _, r := range x.Engines {
+				for _, r := range facts.Engines {
 					want.Load = append(want.Load, m.Load{Name: fmt.Sprint("re", r["slot"]), CPU: 100 - int(r.number("cpu-idle"))})
 				}
 				ignore = append(ignore, "Load.Memory", "Boot")
 				if got.Boot == "" {
 					t.Error("no boot identity")
 				}
-			case x.Interfaces != nil:
+			case facts.Interfaces != nil:
 				readPorts(reply, &got)
-				for _, r := range x.Interfaces {
-					if slices.Contains([]string{"ge-", "xe-", "et-"}, (r.text("name") + "  ")[:3]) {
-						want.Ports = append(want.Ports, m.Port{
-							Name: r.text("name"), Up: r.text("oper-status") == "up", Flaps: r.number("carrier-transitions"),
-							Errors: r.number("input-errors") + r.number("output-errors"), Drops: r.number("input-drops") + r.number("output-drops"),
-						})
+				for _, r := range facts.Interfaces {
+					if r.isTrafficPort() {
+						want.Ports = append(want.Ports, r.port())
 					}
 				}
-			case x.Software != nil:
+			case facts.Software != nil:
 				readVersion(reply, &got)
-				want.Model = x.Software[0].text("model")
-				want.Version = x.Software[0].text("junos_version")
+				want.Model = facts.Software[0].text("model")
+				want.Version = facts.Software[0].text("junos_version")
 				if want.Version == "" {
-					want.Version = x.Software[0].text("version_in_comment")
+					want.Version = facts.Software[0].text("version_in_comment")
 				}
-			case x.Tables != nil:
-				for i, table := range reply.all("route-table") {
-					if count, _ := table.number("active-route-count"); count != x.Tables[i].number("active-route-count") {
+			case facts.Tables != nil:
+				tables := reply.all("route-table")
+				if len(tables) != len(facts.Tables) {
+					t.Fatalf("got %d tables, want %d", len(tables), len(facts.Tables))
+				}
+				for i, table := range tables {
+					if count, _ := table.number("active-route-count"); count != facts.Tables[i].number("active-route-count") {
 						t.Errorf("table %d differs", i)
 					}
 				}
-			case x.Filesystems != nil:
-				if free := freeMB(reply, "/"); free != x.Filesystems[0].number("available-blocks")/2048 {
+			case facts.Filesystems != nil:
+				if free := freeMB(reply, "/"); free != facts.Filesystems[0].number("available-blocks")/2048 {
 					t.Errorf("%d MB free", free)
 				}
-			case x.MACs != nil:
-				want.MACs = *x.MACs
+			case facts.MACs != nil:
+				want.MACs = *facts.MACs
 				readMACs(reply, &got)
 				if len(got.Unread) > 0 {
 					t.Errorf("unread: %v", got.Unread)
 				}
-			case x.Files != nil:
+			case facts.Files != nil:
 				readCores(reply, &got)
-				want.Cores = x.Files
-			case len(reply.all("lldp-neighbor-information")) != len(x.Neighbors) || x.Neighbors == nil: // The driver has no use for LLDP.
-				t.Error("no expectation is met")
+				want.Cores = facts.Files
+			case facts.Neighbors != nil:
+				if heard := readLLDP(reply); len(heard) != len(facts.Neighbors) {
+					t.Errorf("got %d neighbours, want %d", len(heard), len(facts.Neighbors))
+				}
+			default:
+				t.Error("expected.json says nothing of this recording")
 			}
-			// The expectations have rates, but no counters or speeds.
-			if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmp.FilterPath(func(p cmp.Path) bool {
-				return slices.Contains(append(ignore, "Peers.Prefixes", "Peers.Families", "Ports.InPackets", "Ports.OutPackets", "Ports.InBytes", "Ports.OutBytes", "Ports.Speed"), p.String())
-			}, cmp.Ignore())); diff != "" {
+			isIgnored := func(p cmp.Path) bool { return slices.Contains(ignore, p.String()) }
+			if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmp.FilterPath(isIgnored, cmp.Ignore())); diff != "" {
 				t.Error(diff)
 			}
 		})
@@ -250,12 +295,14 @@ func FuzzReply(f *testing.F) {
 }
 
 func TestAReplyPastItsLimitsIsRefused(t *testing.T) {
-	for want, reply := range map[string]string{
-		"deeper than the limit":     strings.Repeat("<a>", maxDepth+1),
-		"attributes than the limit": "<r>" + strings.Repeat(`<a b=""/>`, maxElements/2) + "</r>",
+	for _, c := range []struct{ name, want, reply string }{
+		{"too deep", "deeper than the limit", strings.Repeat("<a>", maxDepth+1)},
+		{"too many elements", "attributes than the limit", "<r>" + strings.Repeat(`<a b=""/>`, maxElements/2) + "</r>"},
 	} {
-		if _, err := parseReply([]byte(reply)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want %s", err, want)
-		}
+		t.Run(c.name, func(t *testing.T) {
+			if _, err := parseReply([]byte(c.reply)); err == nil || !strings.Contains(err.Error(), c.want) {
+				t.Errorf("got %v, want %s", err, c.want)
+			}
+		})
 	}
 }

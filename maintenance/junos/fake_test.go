@@ -77,7 +77,11 @@ func newFake(t *testing.T, config string) *fake {
 	server := &ssh.ServerConfig{NoClientAuth: true}
 	server.AddHostKey(signer)
 	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
 			go f.serve(conn, server)
 		}
 	}()
@@ -141,31 +145,38 @@ func (f *fake) serve(conn net.Conn, config *ssh.ServerConfig) {
 		return
 	}
 	channel, requests, _ := opened.Accept()
-	if r := <-requests; r == nil || r.Reply(r.Type == "subsystem", nil) != nil {
+	first := <-requests
+	if first == nil {
+		return
+	}
+	if err := first.Reply(first.Type == "subsystem", nil); err != nil {
 		return
 	}
 	go ssh.DiscardRequests(requests)
-	fmt.Fprint(channel, "<!-- No zombies were killed -->\n<hello><capabilities><capability>urn:ietf:params:netconf:base:1.0</capability></capabilities></hello>\n]]>]]>\n")
+	greeting := nest("hello capabilities capability", "urn:ietf:params:netconf:base:1.0")
+	fmt.Fprint(channel, "<!-- No zombies were killed -->\n"+greeting+"\n]]>]]>\n")
 	messages := bufio.NewScanner(channel)
 	messages.Split(func(data []byte, _ bool) (int, []byte, error) {
 		if message, _, ok := bytes.Cut(data, []byte("]]>]]>")); ok {
-			return len(message) + 6, message, nil
+			return len(message) + len("]]>]]>"), message, nil
 		}
 		return 0, nil, nil
 	})
 	for messages.Scan() {
 		_, message, _ := strings.Cut(messages.Text(), "<rpc ")
 		message, isWhole := strings.CutSuffix(message, "</rpc>")
-		r := fakeRequest.FindStringSubmatch(message)
-		if r == nil || !isWhole {
+		match := fakeRequest.FindStringSubmatch(message)
+		if match == nil || !isWhole {
 			continue
 		}
-		request := r[2] + message[len(r[0]):]
-		reply, connected := f.handle(conn, r[3], request)
+		id := match[1]
+		rpc := match[3]
+		request := match[2] + message[len(match[0]):]
+		reply, connected := f.handle(conn, rpc, request)
 		if !connected {
 			return
 		}
-		fmt.Fprintf(channel, "<rpc-reply message-id=%q>\r\n%s\r\n</rpc-reply>\n]]>]]>\n", r[1], reply)
+		fmt.Fprintf(channel, "<rpc-reply message-id=%q>\r\n%s\r\n</rpc-reply>\n]]>]]>\n", id, reply)
 	}
 }
 

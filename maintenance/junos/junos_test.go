@@ -23,9 +23,15 @@ import (
 
 var leaf = m.Device{Name: "leaf1", Tier: m.Leaf, Platform: "junos"}
 
+// The driver passes the suite that every driver must pass.
 func TestConformance(t *testing.T) {
 	f := newFake(t, baseConfig)
-	maintenancetest.TestDriver(t, maintenancetest.Subject{NewDriver: func() m.Driver { return f.driver(t) }, Device: leaf, Image: &newImage, Config: f.config})
+	maintenancetest.TestDriver(t, maintenancetest.Subject{
+		NewDriver: func() m.Driver { return f.driver(t) },
+		Device:    leaf,
+		Image:     &newImage,
+		Config:    f.config,
+	})
 }
 
 func TestDrainKeepsEveryFilterAndIsUndoneExactly(t *testing.T) {
@@ -54,8 +60,11 @@ func TestDrainKeepsEveryFilterAndIsUndoneExactly(t *testing.T) {
 				t.Fatal(err)
 			}
 			drained := fakeConfig(strings.Split(f.config(), "\n"))
-			if diff := cmp.Diff(c.want, slices.Compact(drained.chain(c.path))); diff != "" || !slices.Contains(drained, "interfaces\tae0\tdisable") {
-				t.Errorf("ae0 must be disabled, and the chain be:\n%s", diff)
+			if diff := cmp.Diff(c.want, slices.Compact(drained.chain(c.path))); diff != "" {
+				t.Errorf("the export chain (-want +got):\n%s", diff)
+			}
+			if !slices.Contains(drained, "interfaces\tae0\tdisable") {
+				t.Error("ae0 is not disabled")
 			}
 			if err := f.driver(t).Undrain(t.Context(), gateway); err != nil || f.config() != original {
 				t.Errorf("undrain: %v\n%s", err, cmp.Diff(original, f.config()))
@@ -91,18 +100,20 @@ func TestATiersOwnTemplateIsUsedAndUndone(t *testing.T) {
 	}
 }
 
+// A drain that is refused or fails leaves no change, no candidate and no lock.
 func TestAFailedDrainLeavesNothing(t *testing.T) {
 	twice := func(path, a, b string) string { return nest(path, a) + nest(path, b) }
+	withPrefix := strings.NewReplacer("</", "</nc:", "<", "<nc:")
 	for _, c := range []struct {
 		name, config, rpc, reply, want string
 		err                            error
 	}{
 		{"OSPF", "set protocols ospf", "", "", "OSPF", m.ErrRefused},
 		{"IS-IS", "set protocols isis", "", "", "IS-IS", m.ErrRefused},
-		{"engines", "", "get-route-engine-information", twice("route-engine", "", ""), "two routing engines", m.ErrRefused},
-		{"chassis", "", "get-software-information", twice("re-name", "fpc0", "fpc1"), "virtual chassis", m.ErrRefused},
+		{"two routing engines", "", "get-route-engine-information", twice("route-engine", "", ""), "two routing engines", m.ErrRefused},
+		{"a virtual chassis", "", "get-software-information", twice("re-name", "fpc0", "fpc1"), "virtual chassis", m.ErrRefused},
 		{"a commit fails and must not keep the lock", "", "commit-configuration", rpcError("error", "check-out failed"), "check-out failed", m.ErrFailed},
-		{"an error with a prefix", "", "load-configuration", strings.NewReplacer("</", "</nc:", "<", "<nc:").Replace(rpcError("error", "syntax")), "syntax", m.ErrFailed},
+		{"an error with a prefix", "", "load-configuration", withPrefix.Replace(rpcError("error", "syntax")), "syntax", m.ErrFailed},
 		{"a load that does nothing", "", "load-configuration", "<ok/>", "does not show", m.ErrFailed},
 		{"another's confirmed commit", "", "get-commit-information", nest("commit-history commit-confirmed", "rollback pending"), "awaits confirmation", m.ErrFailed},
 	} {
@@ -125,6 +136,7 @@ func TestAFailedDrainLeavesNothing(t *testing.T) {
 	}
 }
 
+// A drain fails, and discards nothing, while the candidate holds somebody's uncommitted changes.
 func TestSomeoneElsesChangesAreLeftAlone(t *testing.T) {
 	f := newFake(t, baseConfig)
 	theirs := testenv.Must(f.committed.load("set protocols lldp"))
@@ -136,6 +148,7 @@ func TestSomeoneElsesChangesAreLeftAlone(t *testing.T) {
 	}
 }
 
+// If no new login succeeds after a commit, Junos is left to roll it back, and the drain reads as partial until then.
 func TestACommitThatLocksUsOutIsNotConfirmed(t *testing.T) {
 	f := newFake(t, baseConfig)
 	f.lockedOut = true
@@ -148,6 +161,7 @@ func TestACommitThatLocksUsOutIsNotConfirmed(t *testing.T) {
 	}
 }
 
+// A warning in a reply is logged and is no failure. Empty elements close themselves, as some releases demand.
 func TestRequestsSuitRealReleases(t *testing.T) {
 	f := newFake(t, baseConfig)
 	log := new(bytes.Buffer)
@@ -202,37 +216,60 @@ func upgradeLeaf(t *testing.T, driver m.Driver) (m.Report, error) {
 	runner := simulator.Runner()
 	runner.Driver = m.ByPlatform{"junos": driver, "partner": onRunnersClock{partner}, "simulated": simulator}
 	runner = paced(runner)
-	return runner.Run(t.Context(), m.Request{To: "2.0", Devices: []string{leaf.Name}, Limits: m.Limits{Poll: 30 * time.Second, Doubt: time.Minute}})
+	limits := m.Limits{Poll: 30 * time.Second, Doubt: time.Minute}
+	return runner.Run(t.Context(), m.Request{To: "2.0", Devices: []string{leaf.Name}, Limits: limits})
+}
+
+// isRoutineReading reports whether a request is one that every reading of the switch makes.
+func isRoutineReading(rpc string) bool {
+	isStaging := strings.Contains(rpc, "sha256") || strings.Contains(rpc, "storage")
+	return strings.HasPrefix(rpc, "get-") && !isStaging || strings.Contains(rpc, "pending")
+}
+
+// upgradeWithCut upgrades a new fake, and cuts the connection at the point cutAt, or at none if that is
+// zero. It returns how many points there were, and an error unless the switch was upgraded just once.
+func upgradeWithCut(t *testing.T, cutAt int) (int, error) {
+	f := newFake(t, baseConfig)
+	original := f.config()
+	points := 0
+	readings := 0
+	f.cut = func(rpc string) bool {
+		// The later readings are like the first, so they are not cut.
+		if readings > 2 && f.lockedBy == nil && isRoutineReading(rpc) {
+			return false
+		}
+		if strings.Contains(rpc, "pending") {
+			readings++
+		}
+		points++
+		return points == cutAt
+	}
+	driver := onRunnersClock{f.driver(t)}
+	defer driver.Close()
+	report, err := upgradeLeaf(t, driver)
+	// A cut in the first check refuses the run before any change, so it is simply run again.
+	if errors.Is(err, m.ErrStopped) && report.Status == m.StatusRefused {
+		_, err = upgradeLeaf(t, driver)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("cut %d: %w", cutAt, err)
+	}
+	if f.version != "2.0" || f.installs != 1 || f.boots != 1 {
+		return 0, fmt.Errorf("cut %d: version %s after %d installs and %d boots", cutAt, f.version, f.installs, f.boots)
+	}
+	if f.rollbackTo != nil {
+		return 0, fmt.Errorf("cut %d: a commit is left unconfirmed", cutAt)
+	}
+	if diff := cmp.Diff(original, f.config()); diff != "" {
+		return 0, fmt.Errorf("cut %d: the configuration has changed:\n%s", cutAt, diff)
+	}
+	return points, nil
 }
 
 // The connection is cut before and after each request of each change, and of one reading.
 func TestAnUpgradeSurvivesACutAnywhere(t *testing.T) {
 	testenv.Slow(t)
-	attempt := func(f *fake, cutAt int) (points int, err error) {
-		original := f.config()
-		readings := 0
-		f.cut = func(rpc string) bool {
-			if readings > 2 && f.lockedBy == nil && (strings.HasPrefix(rpc, "get-") && !strings.Contains(rpc, "sha256") && !strings.Contains(rpc, "storage") || strings.Contains(rpc, "pending")) {
-				return false
-			}
-			if strings.Contains(rpc, "pending") {
-				readings++
-			}
-			points++
-			return points == cutAt
-		}
-		driver := onRunnersClock{f.driver(t)}
-		defer driver.Close()
-		report, err := upgradeLeaf(t, driver)
-		if errors.Is(err, m.ErrStopped) && report.Status == m.StatusRefused { // by the first check, so nothing has changed
-			_, err = upgradeLeaf(t, driver)
-		}
-		if err != nil || f.config() != original || f.rollbackTo != nil || f.version != "2.0" || f.installs != 1 || f.boots != 1 {
-			return 0, fmt.Errorf("cut %d: %w; version %s after %d installs and %d boots\n%s", cutAt, err, f.version, f.installs, f.boots, cmp.Diff(original, f.config()))
-		}
-		return points, nil
-	}
-	points, err := attempt(newFake(t, baseConfig), 0)
+	points, err := upgradeWithCut(t, 0)
 	if err != nil || points < 150 {
 		t.Fatalf("%d points: %v", points, err)
 	}
@@ -243,7 +280,7 @@ func TestAnUpgradeSurvivesACutAnywhere(t *testing.T) {
 			continue
 		}
 		group.Go(func() error {
-			_, err := attempt(newFake(t, baseConfig), i+1)
+			_, err := upgradeWithCut(t, i+1)
 			return err
 		})
 	}
@@ -264,15 +301,18 @@ func TestAWholeFabricIsUpgraded(t *testing.T) {
 		}
 		fakes[d.Name] = newFake(t, config)
 	}
-	driver := &Driver{LAGDelay: time.Nanosecond, Dial: func(ctx context.Context, host string) (*ssh.Client, error) { return fakes[host].dial(ctx, host) }}
+	dial := func(ctx context.Context, host string) (*ssh.Client, error) { return fakes[host].dial(ctx, host) }
+	driver := &Driver{LAGDelay: time.Nanosecond, Dial: dial}
 	defer driver.Close()
-	runner := maintenancetest.NewSimulator(fabric).Runner() // for its clock
+	// The simulator serves only as the clock.
+	runner := maintenancetest.NewSimulator(fabric).Runner()
 	runner.Driver = onRunnersClock{driver}
 	request := m.Request{To: "2.0", Limits: m.Limits{Poll: 30 * time.Second}}
 	_, err := paced(runner).Run(t.Context(), request)
+	must(t, err)
 	for name, f := range fakes {
-		if err != nil || f.version != "2.0" || strings.Contains(f.config(), "DAYTWO") {
-			t.Errorf("%s runs %s: %v", name, f.version, err)
+		if f.version != "2.0" || strings.Contains(f.config(), "DAYTWO") {
+			t.Errorf("%s runs %s, with:\n%s", name, f.version, f.config())
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	m "github.com/daytwo/daytwo/maintenance"
 )
 
+// An older release announces no ID of the far port, so its description stands in.
 func TestRecordedLLDP(t *testing.T) {
 	for file, farPorts := range map[string][]string{
 		"lldp_neighbors.xml":     {"Ethernet1", "Interface 27", "ge-0/0/0", "xe-0/0/0"},
@@ -29,6 +30,7 @@ func TestRecordedLLDP(t *testing.T) {
 	}
 }
 
+// LLDP that is not configured is unsupported, but a request that fails is an error and not an empty list.
 func TestLLDPOverNETCONF(t *testing.T) {
 	const request = "get-lldp-neighbors-information"
 	const lldpConfig = baseConfig + "\nset protocols lldp"

@@ -31,20 +31,29 @@ func TestAgainstNetconfd(t *testing.T) {
 	wrapper := filepath.Join(dir, "subsystem")
 	server := sshtest.Start(t, nil, "Subsystem netconf /bin/sh "+wrapper)
 	_, port, _ := strings.Cut(server.Address, ":")
-	testenv.WriteFile(t, dir, "subsystem", fmt.Sprintf("exec %s --ncxserver-sockname=%s@%s", testenv.Program(t, "netconf-subsystem", "netconfd"), port, socket))
-	daemon := exec.Command(program, "--no-startup", "--superuser="+testenv.Must(user.Current()).Username, "--target=candidate", "--port="+port, "--ncxserver-sockname="+socket)
+	subsystem := testenv.Program(t, "netconf-subsystem", "netconfd")
+	testenv.WriteFile(t, dir, "subsystem", fmt.Sprintf("exec %s --ncxserver-sockname=%s@%s", subsystem, port, socket))
+	login := testenv.Must(user.Current()).Username
+	daemon := exec.Command(program,
+		"--no-startup", "--superuser="+login, "--target=candidate", "--port="+port, "--ncxserver-sockname="+socket)
 	daemon.Dir = dir
 	daemon.Env = []string{"HOME=" + dir}
 	if err := daemon.Start(); err != nil {
 		t.Fatal(err)
 	}
-	defer func() { _, _ = daemon.Process.Kill(), daemon.Wait() }()
+	defer func() {
+		_ = daemon.Process.Kill()
+		_ = daemon.Wait()
+	}()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	for _, err := os.Stat(socket); err != nil && ctx.Err() == nil; _, err = os.Stat(socket) {
+	for ctx.Err() == nil {
+		if _, err := os.Stat(socket); err == nil {
+			break
+		}
 		time.Sleep(20 * time.Millisecond)
 	}
-	on := func(do func(session) error) error {
+	inSession := func(do func(session) error) error {
 		d := &Driver{Dial: sshdial.Dialer{ConfigFile: server.Config}.Dial}
 		defer d.Close()
 		// netconfd drops a request that it reads together with the hello, as it can on a
@@ -67,9 +76,11 @@ func TestAgainstNetconfd(t *testing.T) {
 			}
 		}
 	}
-	nothing := func(session) error { return nil }
+	lockAndUnlock := func(s session) error {
+		return s.locked(func(session) error { return nil })
+	}
 
-	err := on(func(s session) error {
+	err := inSession(func(s session) error {
 		if reply, err := s.do(`<get/>`); err != nil || len(reply.all("capability")) < 10 {
 			t.Errorf("a long reply: %v", err)
 		}
@@ -77,16 +88,19 @@ func TestAgainstNetconfd(t *testing.T) {
 			t.Errorf("an unknown request: %v", err)
 		}
 		return s.locked(func(session) error {
-			if err := on(func(second session) error { return second.locked(nothing) }); !errors.Is(err, m.ErrFailed) {
+			if err := inSession(lockAndUnlock); !errors.Is(err, m.ErrFailed) {
 				t.Errorf("a second lock: %v", err)
 			}
 			return nil
 		})
 	})
-	if err = errors.Join(err, on(func(s session) error { return s.locked(nothing) })); err != nil {
-		t.Fatalf("locking in turn: %v", err)
+	if err != nil {
+		t.Fatalf("the first lock: %v", err)
 	}
-	err = on(func(s session) error {
+	if err := inSession(lockAndUnlock); err != nil {
+		t.Fatalf("a lock after the first was given up: %v", err)
+	}
+	err = inSession(func(s session) error {
 		return s.locked(func(s session) error {
 			_ = daemon.Process.Kill()
 			_, err := s.do(`<get/>`)

@@ -32,6 +32,7 @@ func usersPackets(s m.Snapshot) m.Packets {
 	return users
 }
 
+// The ports' counts, less the switch's own packets, are exactly the users' packets that the fake has carried.
 func TestPortsLessOwnIsUsersTraffic(t *testing.T) {
 	for name, traffic := range map[string]fakeTraffic{
 		"only BFD":          {own: 3200},
@@ -51,6 +52,7 @@ func TestPortsLessOwnIsUsersTraffic(t *testing.T) {
 	}
 }
 
+// A protocol that the driver cannot read is listed as unread, but only where it is configured.
 func TestProtocolsThatAreNotReadAreListed(t *testing.T) {
 	for statement, fact := range map[string]m.Fact{
 		"set protocols ospf":                       m.FactAdjacencies,
@@ -193,6 +195,7 @@ set protocols bgp group UNDERLAY neighbor 10.0.9.1 shutdown`)
 	}
 }
 
+// Neither the drain nor a new version changes a snapshot's configuration, but a lost statement does.
 func TestConfigShowsOnlyWhatTheOperatorWouldMiss(t *testing.T) {
 	const last = "system host-name leaf1"
 	f := newFake(t, baseConfig+"\nset protocols bgp group EMPTY\nset "+last)

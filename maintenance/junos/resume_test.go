@@ -48,7 +48,8 @@ func interruptedGateway(t *testing.T, phase string) (m.Runner, *fake) {
 	dial := func(ctx context.Context, host string) (*ssh.Client, error) { return fakes[host].dial(ctx, host) }
 	driver := &Driver{LAGDelay: time.Nanosecond, Dial: dial}
 	t.Cleanup(func() { _ = driver.Close() })
-	runner := maintenancetest.NewSimulator(fabric).Runner() // for its clock
+	// The simulator serves only as the clock.
+	runner := maintenancetest.NewSimulator(fabric).Runner()
 	runner.Driver = onRunnersClock{driver}
 	runner.Journal = m.FileJournal{Path: journal}
 	return paced(runner), gateway

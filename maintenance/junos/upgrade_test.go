@@ -60,6 +60,7 @@ func TestOnlyAnUnknownRebootRequestIsFollowedByTheOlderOne(t *testing.T) {
 	}
 }
 
+// Either of two requests may show a pending install. An empty status alone proves nothing, and leaves the fact unread.
 func TestWhatIsReadOfAnInstall(t *testing.T) {
 	const check = "request-package-checks-pending-install"
 	for _, c := range []struct {

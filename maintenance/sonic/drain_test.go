@@ -27,39 +27,43 @@ func inFRR(lines string) func(*rig) {
 	return func(r *rig) { r.replaceOutput("vtysh", "\nend\n", "\n"+lines+"\nend\n") }
 }
 
+// Both the check and the drain refuse a switch that TSA would not drain, name the cause, and change nothing.
 func TestRefusals(t *testing.T) {
-	for words, prepare := range map[string]func(*rig){
-		"frrcfgd":                   func(r *rig) { r.UseFRRCfgd() },
-		"dual-ToR":                  func(r *rig) { r.UseDualToR() },
-		"multi-ASIC":                func(r *rig) { r.UseMultiASIC() },
-		"supervisor":                func(r *rig) { r.Linux.FS.WriteFile("/etc/sonic/chassisdb.conf", "") },
-		`switch_type is "voq"`:      metadata("switch_type", "voq"),
-		`subtype is "UpstreamLC"`:   metadata("subtype", "UpstreamLC"),
-		"mode is split-unified":     metadata("docker_routing_config_mode", "split-unified"),
-		"release 202205":            func(r *rig) { r.replaceOutput("sonic-cfggen", "tsa_enabled", "other") },
-		"MCLAG":                     setting("MCLAG_DOMAIN", "1", "peer_ip", "10.0.0.2"),
-		"EVPN":                      setting("VXLAN_EVPN_NVO", "nvo", "source_vtep", "vtep"),
-		"VXLAN (":                   setting("VXLAN_TUNNEL", "vtep", "src_ip", "10.0.0.1"),
-		"VRRP":                      setting("VRRP", "Vlan10|1", "vip", "10.0.0.1"),
-		"router ospf":               inFRR("router ospf\nexit"),
-		"has no outbound route-map": func(r *rig) { r.SetOutboundMap("Ethernet4", "") },
-		"EXPORT, which TSA skips":   func(r *rig) { r.SetOutboundMap("Ethernet4", "EXPORT") },
-		"TO_INTERNAL_V4, which":     func(r *rig) { r.SetOutboundMap("Ethernet4", "TO_INTERNAL_V4") },
-		"comes before TSA's":        func(r *rig) { r.AddMapEntry("TO_BGP_PEER_V4", 10, "permit") },
-		"TSB would delete it":       func(r *rig) { r.AddMapEntry("TO_BGP_PEER_V4", 30, "deny", "match tag 7") },
-		"need root":                 func(r *rig) { r.device.Sudo = false },
-		"unknown format":            func(r *rig) { r.Linux.FS.WriteFile(recordFile, `{"format":2}`) },
-		"min_free_mb must":          func(r *rig) { r.device.Settings = map[string]string{setMinFree: "3 GB"} },
-		"image_vrf must":            func(r *rig) { r.device.Settings = map[string]string{setImageVRF: "mgmt; reboot"} },
-		"rollback_config must":      func(r *rig) { r.device.Settings = map[string]string{setRollbackConfig: "old"} },
+	for _, c := range []struct {
+		name, words string
+		prepare     func(*rig)
+	}{
+		{"frrcfgd", "frrcfgd", func(r *rig) { r.UseFRRCfgd() }},
+		{"dual-ToR", "dual-ToR", func(r *rig) { r.UseDualToR() }},
+		{"several ASICs", "multi-ASIC", func(r *rig) { r.UseMultiASIC() }},
+		{"a chassis's supervisor", "supervisor", func(r *rig) { r.Linux.FS.WriteFile("/etc/sonic/chassisdb.conf", "") }},
+		{"a VOQ switch", `switch_type is "voq"`, metadata("switch_type", "voq")},
+		{"a line card", `subtype is "UpstreamLC"`, metadata("subtype", "UpstreamLC")},
+		{"a split routing mode", "mode is split-unified", metadata("docker_routing_config_mode", "split-unified")},
+		{"a release with no tsa_enabled", "release 202205", func(r *rig) { r.replaceOutput("sonic-cfggen", "tsa_enabled", "other") }},
+		{"MCLAG", "MCLAG", setting("MCLAG_DOMAIN", "1", "peer_ip", "10.0.0.2")},
+		{"EVPN", "EVPN", setting("VXLAN_EVPN_NVO", "nvo", "source_vtep", "vtep")},
+		{"VXLAN", "VXLAN (", setting("VXLAN_TUNNEL", "vtep", "src_ip", "10.0.0.1")},
+		{"VRRP", "VRRP", setting("VRRP", "Vlan10|1", "vip", "10.0.0.1")},
+		{"OSPF", "router ospf", inFRR("router ospf\nexit")},
+		{"a neighbour with no map", "has no outbound route-map", func(r *rig) { r.SetOutboundMap("Ethernet4", "") }},
+		{"a map without V4 or V6", "EXPORT, which TSA skips", func(r *rig) { r.SetOutboundMap("Ethernet4", "EXPORT") }},
+		{"an internal map", "TO_INTERNAL_V4, which", func(r *rig) { r.SetOutboundMap("Ethernet4", "TO_INTERNAL_V4") }},
+		{"an entry before TSA's", "comes before TSA's", func(r *rig) { r.AddMapEntry("TO_BGP_PEER_V4", 10, "permit") }},
+		{"an entry with TSA's number", "TSB would delete it", func(r *rig) { r.AddMapEntry("TO_BGP_PEER_V4", 30, "deny", "match tag 7") }},
+		{"no root", "need root", func(r *rig) { r.device.Sudo = false }},
+		{"a record of a later format", "unknown format", func(r *rig) { r.Linux.FS.WriteFile(recordFile, `{"format":2}`) }},
+		{"a min_free_mb with a unit", "min_free_mb must", func(r *rig) { r.device.Settings = map[string]string{setMinFree: "3 GB"} }},
+		{"a VRF's name with a command", "image_vrf must", func(r *rig) { r.device.Settings = map[string]string{setImageVRF: "mgmt; reboot"} }},
+		{"an unknown rollback_config", "rollback_config must", func(r *rig) { r.device.Settings = map[string]string{setRollbackConfig: "old"} }},
 	} {
-		t.Run(words, func(t *testing.T) {
+		t.Run(c.name, func(t *testing.T) {
 			r := newRig(t)
-			prepare(r)
+			c.prepare(r)
 			config := r.Config()
 			files := r.Linux.FS.Files("/host")
-			r.expectError(r.check(maintenance.Work{Drain: true}), maintenance.ErrRefused, words)
-			r.expectError(r.drain(), maintenance.ErrRefused, words)
+			r.expectError(r.check(maintenance.Work{Drain: true}), maintenance.ErrRefused, c.words)
+			r.expectError(r.drain(), maintenance.ErrRefused, c.words)
 			if diff := cmp.Diff(config, r.Config()) + cmp.Diff(files, r.Linux.FS.Files("/host")); diff != "" {
 				t.Errorf("a refused drain changed the switch:\n%s", diff)
 			}
@@ -97,6 +101,7 @@ func TestDrainSavesNothingElse(t *testing.T) {
 	}
 }
 
+// Switches keep this text, so its format must not change without a new number.
 func TestRecordOfFormat1(t *testing.T) {
 	r := newRig(t)
 	r.must(r.drain())
@@ -106,6 +111,7 @@ func TestRecordOfFormat1(t *testing.T) {
 	}
 }
 
+// A drain that lacks any of its parts is partial, and an undrain removes what is left of it.
 func TestPartialDrains(t *testing.T) {
 	for name, spoil := range map[string]func(*rig){
 		"not saved":        func(r *rig) { r.asRoot("TSB && config save -y && TSA && sleep 9") },
@@ -125,6 +131,7 @@ func TestPartialDrains(t *testing.T) {
 	}
 }
 
+// TSA's exit code proves nothing. The drain fails unless FRR's configuration shows it.
 func TestTSAThatDrainsNothing(t *testing.T) {
 	r := newRig(t)
 	r.Break(fakesonic.TSADrainsNothing)
@@ -133,6 +140,7 @@ func TestTSAThatDrainsNothing(t *testing.T) {
 	r.expectDrain(maintenance.DrainPartial)
 }
 
+// While the platform's timer holds the switch in TSA, an undrain is refused. A drain stops the timer, and so lasts.
 func TestStartupTimer(t *testing.T) {
 	r := newRig(t)
 	r.UseStartupTSA()

@@ -16,6 +16,7 @@ import (
 	"github.com/daytwo/daytwo/maintenance/internal/switchtest"
 )
 
+// A snapshot gives what the fake's databases and hardware hold, also after somebody has cleared the counters.
 func TestSnapshot(t *testing.T) {
 	r := newRig(t)
 	r.ClearCounters()
@@ -68,39 +69,48 @@ func TestSkewCoversPollingAndPortstat(t *testing.T) {
 }
 
 func TestCountersThatCannotBeTrustedAreUnread(t *testing.T) {
-	for words, spoil := range map[string]func(*rig){
-		"not polled":              setting("FLEX_COUNTER_TABLE", "PORT", "FLEX_COUNTER_STATUS", "disable"),
-		"does not list Ethernet4": func(r *rig) { r.replaceOutput("portstat", `"Ethernet4"`, `"Ethernet400"`) },
-		`the state "N/A"`:         func(r *rig) { r.replaceOutput("portstat", `"U"`, `"N/A"`) },
-		"Last cached time": func(r *rig) {
+	for _, c := range []struct {
+		name, words string
+		spoil       func(*rig)
+	}{
+		{"polling is off", "not polled", setting("FLEX_COUNTER_TABLE", "PORT", "FLEX_COUNTER_STATUS", "disable")},
+		{"a port is missing", "does not list Ethernet4", func(r *rig) { r.replaceOutput("portstat", `"Ethernet4"`, `"Ethernet400"`) }},
+		{"a port has no state", `the state "N/A"`, func(r *rig) { r.replaceOutput("portstat", `"U"`, `"N/A"`) }},
+		{"the counts are since a clear", "Last cached time", func(r *rig) {
 			r.rewrite("portstat", func(string) string { return "Last cached time was now\n{}" })
-		},
-		`"N/A" as RX_OK`: func(r *rig) {
+		}},
+		{"a count is missing", `"N/A" as RX_OK`, func(r *rig) {
 			r.rewrite("portstat", func(output string) string {
 				return regexp.MustCompile(`"RX_OK": "[^"]*"`).ReplaceAllString(output, `"RX_OK": "N/A"`)
 			})
-		},
+		}},
 	} {
-		t.Run(words, func(t *testing.T) {
+		t.Run(c.name, func(t *testing.T) {
 			r := newRig(t)
-			spoil(r)
-			if s := r.observe(); len(s.Ports) > 0 || !strings.Contains(s.Unread[maintenance.FactPorts], words) {
+			c.spoil(r)
+			if s := r.observe(); len(s.Ports) > 0 || !strings.Contains(s.Unread[maintenance.FactPorts], c.words) {
 				t.Errorf("there are %d ports, and unread are %q", len(s.Ports), s.Unread)
 			}
 		})
 	}
 }
 
+// A switch is starting until its services are up and FRR has each of CONFIG_DB's neighbours.
 func TestStarting(t *testing.T) {
-	for words, spoil := range map[string]func(*rig){
-		"not all up": func(r *rig) { r.SetState("STATE_DB", "SYSTEM_READY|SYSTEM_STATE", "Status", "DOWN") },
-		"10.9.9.9":   setting("BGP_NEIGHBOR", "10.9.9.9", "asn", "65009"),
+	for _, c := range []struct {
+		name, words string
+		spoil       func(*rig)
+	}{
+		{"a service is down", "not all up", func(r *rig) { r.SetState("STATE_DB", "SYSTEM_READY|SYSTEM_STATE", "Status", "DOWN") }},
+		{"FRR lacks a neighbour", "10.9.9.9", setting("BGP_NEIGHBOR", "10.9.9.9", "asn", "65009")},
 	} {
-		r := newRig(t)
-		spoil(r)
-		if starting := r.observe().Starting; !strings.Contains(starting, words) {
-			t.Errorf("Starting is %q, want %q", starting, words)
-		}
+		t.Run(c.name, func(t *testing.T) {
+			r := newRig(t)
+			c.spoil(r)
+			if starting := r.observe().Starting; !strings.Contains(starting, c.words) {
+				t.Errorf("Starting is %q, want %q", starting, c.words)
+			}
+		})
 	}
 }
 
@@ -165,6 +175,7 @@ func TestSecretsAreMasked(t *testing.T) {
 	}
 }
 
+// What every boot adds, such as the image's defaults and the levels of logging, is no unsaved change.
 func TestUnsavedChanges(t *testing.T) {
 	parse := func(text string) configDB { return testenv.Must(parseConfigDB(text)) }
 	defaults := parse(`{"FEATURE": {"bgp": {"state": "{% if x %}enabled{% endif %}", "auto_restart": "enabled"}}, "CRM": {"Config": {"polling_interval": "300"}}}`)
@@ -178,6 +189,8 @@ func TestUnsavedChanges(t *testing.T) {
 	}
 }
 
+// A port that is up is single-homed if it is in a VLAN, or is routed with no BGP neighbour. Only enabled
+// members of a LAG are active.
 func TestHostsAndLAGs(t *testing.T) {
 	db := testenv.Must(parseConfigDB(`{
 		"PORTCHANNEL": {"PortChannel1": {}},
@@ -202,6 +215,7 @@ func TestHostsAndLAGs(t *testing.T) {
 	}
 }
 
+// A SONiC neighbour announces an alias as its port's ID, so the far port comes from the description.
 func TestNeighbors(t *testing.T) {
 	r := newRig(t)
 	r.HearAlias("Ethernet0", "Ethernet1", "")

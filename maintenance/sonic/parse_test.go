@@ -16,15 +16,18 @@ func recording(t *testing.T, name string) string {
 	return string(testenv.Must(os.ReadFile(testenv.Corpus(t, "sonic/"+name))))
 }
 
+// The image, the platform and the number of ASICs are read from each recording of show version.
 func TestRecordedVersions(t *testing.T) {
 	for name, want := range map[string]shownVersion{
 		"show_version.txt":   {"azure_cisco_202205.5324-dirty-20230707.044127", "x86_64-8201_32fh_o-r0", 1},
 		"show_version_1.txt": {"HEAD.32-21ea29a", "x86_64-mlnx_msn2700-r0", 1},
 		"show_version_2.txt": {"azure_cisco_tortuga_202305.10234-dirty-20240326.030556", "x86_64-8201_32fh_o-r0", 1},
 	} {
-		if got, err := parseVersion(recording(t, name)); got != want || err != nil {
-			t.Errorf("%s gives %+v and %v, want %+v", name, got, err, want)
-		}
+		t.Run(name, func(t *testing.T) {
+			if got, err := parseVersion(recording(t, name)); got != want || err != nil {
+				t.Errorf("got %+v and %v, want %+v", got, err, want)
+			}
+		})
 	}
 }
 
@@ -83,12 +86,14 @@ exit
 	isolated     = oneSession + loopbackOnly + "route-map TO_V4 deny 40\nexit\n"
 )
 
-// another adds a neighbour to the drained configuration.
-func another(instance, family, statement string) string {
+// withNeighbor adds a neighbour to the drained configuration.
+func withNeighbor(instance, family, statement string) string {
 	return isolated + instance + "\n no bgp default ipv4-unicast\n no bgp ebgp-requires-policy\n neighbor 10.0.0.3 remote-as 3\n address-family " + family +
 		"\n  neighbor 10.0.0.3 activate\n  neighbor 10.0.0.3 " + statement + "\n exit-address-family\nexit\n"
 }
 
+// Routes count as withdrawn only if each session's outbound map lets no more through than TSA does.
+// Whatever keeps TSA from that is named as an obstacle.
 func TestPolicy(t *testing.T) {
 	for name, c := range map[string]struct {
 		config    string
@@ -104,18 +109,23 @@ func TestPolicy(t *testing.T) {
 		"a jump past TSA":    {isolated + "route-map TO_V4 permit 10\n on-match goto 100\nexit\n", false, "comes before"},
 		"a permit among":     {isolated + "route-map TO_V4 permit 35\n match tag 5\nexit\n", false, "comes before"},
 		"a deny that picks":  {oneSession + loopbackOnly + "route-map TO_V4 deny 40\n match tag 5\nexit\n", false, "overwrite"},
-		"another VRF":        {another("router bgp 1 vrf Vrf1", "ipv4 unicast", "soft-reconfiguration inbound"), false, "vrf Vrf1"},
-		"another family":     {another("router bgp 1", "ipv6 unicast", "route-map OUT out"), false, "OUT, which TSA skips"},
-		"EVPN":               {another("router bgp 1", "l2vpn evpn", "route-map OTHER_V4 out"), false, "only for IPv4 and IPv6"},
-		"a route monitor":    {another("router bgp 1", "ipv4 unicast", "route-map TO_BGPMON out"), true, ""},
-		"one that gets none": {another("router bgp 1", "ipv4 unicast", "route-map NONE out") + "route-map NONE deny 1\nexit\n", true, ""},
+		"another VRF":        {withNeighbor("router bgp 1 vrf Vrf1", "ipv4 unicast", "soft-reconfiguration inbound"), false, "vrf Vrf1"},
+		"another family":     {withNeighbor("router bgp 1", "ipv6 unicast", "route-map OUT out"), false, "OUT, which TSA skips"},
+		"EVPN":               {withNeighbor("router bgp 1", "l2vpn evpn", "route-map OTHER_V4 out"), false, "only for IPv4 and IPv6"},
+		"a route monitor":    {withNeighbor("router bgp 1", "ipv4 unicast", "route-map TO_BGPMON out"), true, ""},
+		"one that gets none": {withNeighbor("router bgp 1", "ipv4 unicast", "route-map NONE out") + "route-map NONE deny 1\nexit\n", true, ""},
 		"default-originate":  {strings.Replace(isolated, " activate\n", " activate\n  neighbor 10.0.0.1 default-originate\n", 1), false, "past the outbound"},
 	} {
-		p := policyOf(frrconf.Parse(c.config), nil)
-		obstacles := strings.Join(p.obstacles, "; ")
-		if withdrawn := len(p.advertising) == 0; withdrawn != c.withdrawn || (obstacles == "") != (c.obstacle == "") || !strings.Contains(obstacles, c.obstacle) {
-			t.Errorf("%s: got %+v", name, p)
-		}
+		t.Run(name, func(t *testing.T) {
+			p := policyOf(frrconf.Parse(c.config), nil)
+			obstacles := strings.Join(p.obstacles, "; ")
+			if withdrawn := len(p.advertising) == 0; withdrawn != c.withdrawn {
+				t.Errorf("withdrawn is %t, with routes still sent to %q", withdrawn, p.advertising)
+			}
+			if (obstacles == "") != (c.obstacle == "") || !strings.Contains(obstacles, c.obstacle) {
+				t.Errorf("the obstacles are %q, want %q", obstacles, c.obstacle)
+			}
+		})
 	}
 }
 

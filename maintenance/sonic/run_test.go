@@ -12,10 +12,13 @@ import (
 	"github.com/daytwo/daytwo/maintenance/internal/switchtest"
 )
 
+// The driver passes the suite that every driver must pass.
 func TestConformance(t *testing.T) { switchtest.TestConformance(t, subject) }
 
+// A whole run upgrades the fake, and the fake sees no harm.
 func TestUpgrade(t *testing.T) { switchtest.TestUpgrade(t, subject) }
 
+// An upgrade comes to the same end wherever its connection is cut.
 func TestCutAtEachPoint(t *testing.T) {
 	testenv.Slow(t)
 	// Fresher counters spare each round many of its readings.
@@ -56,6 +59,7 @@ func TestSilentFaultsGiveNoSuccess(t *testing.T) {
 	}
 }
 
+// None of these conditions of a switch stops an upgrade.
 func TestUpgradeSucceedsInSpiteOf(t *testing.T) {
 	for name, prepare := range map[string]func(*fakesonic.Switch){
 		"a config save that does nothing": func(s *fakesonic.Switch) { s.Break(fakesonic.SaveSavesNothing) },
@@ -94,7 +98,9 @@ func TestImageThatBootsUndrainedIsDrainedAgain(t *testing.T) {
 	fake.Break(fakesonic.NewImageBootsUndrained)
 	warned := false
 	b.Runner.OnEvent = func(e maintenance.Event) {
-		warned = warned || e.Kind == maintenance.EventSetback && strings.Contains(e.Message, "lost its drain")
+		if e.Kind == maintenance.EventSetback && strings.Contains(e.Message, "lost its drain") {
+			warned = true
+		}
 	}
 	if _, err := b.Runner.Run(t.Context(), b.Upgrade("spine1")); err != nil {
 		t.Fatal(err)
@@ -114,7 +120,8 @@ func TestHungPollerStopsAnUpgradeBeforeTheReboot(t *testing.T) {
 	fake := b.Fakes["spine1"].(*fakesonic.Switch)
 	b.Pacer.EveryPoll = true
 	var first string
-	(&rig{Switch: fake}).rewrite("portstat", func(output string) string {
+	r := &rig{Switch: fake}
+	r.rewrite("portstat", func(output string) string {
 		first = cmp.Or(first, output)
 		return first
 	})

@@ -99,6 +99,8 @@ func TestRollbackKeepsLaterChanges(t *testing.T) {
 	r.expectDescription("changed on the new image")
 }
 
+// An older release cannot read a newer schema. A rollback that would lose changes is therefore refused,
+// until rollback_config says which file to boot.
 func TestRollbackAcrossSchemas(t *testing.T) {
 	prepare := func(t *testing.T) *rig {
 		r := newRig(t)
@@ -132,6 +134,7 @@ func TestRollbackAcrossSchemas(t *testing.T) {
 	}
 }
 
+// A rollback is refused if its image is gone, or if the configuration that it would boot with cannot be read.
 func TestRollbackRefusals(t *testing.T) {
 	r := newRig(t)
 	r.upgrade()
@@ -156,6 +159,7 @@ func TestRemovalThatRemovesNothingFails(t *testing.T) {
 	r.expectError(r.install(), maintenance.ErrFailed, "has not removed")
 }
 
+// The calls Rollback and Reboot need neither FRR nor CONFIG_DB.
 func TestRollbackFromAnImageWhoseServicesAreDown(t *testing.T) {
 	r := newRig(t)
 	r.must(r.drain())
@@ -190,6 +194,7 @@ func TestUnfinishedInstallIsNotBooted(t *testing.T) {
 	r.boot(newVersion)
 }
 
+// The switch is not rebooted if the next boot's configuration is unknown or undrained, or its image does not verify.
 func TestRebootRefusals(t *testing.T) {
 	r := newRig(t)
 	r.must(r.drain())
@@ -218,24 +223,28 @@ func TestNothingStartsWhileTheInstallerRuns(t *testing.T) {
 	}
 }
 
+// Both the check and the install refuse an image that cannot be verified, kept drained or safely replaced.
 func TestImageRefusals(t *testing.T) {
-	for words, spoil := range map[string]func(*rig, *maintenance.Image){
-		"no sha256":            func(_ *rig, i *maintenance.Image) { i.SHA256 = "" },
-		"needs a url and a":    func(_ *rig, i *maintenance.Image) { i.SHA256 = "../../etc" },
-		"has no url":           func(_ *rig, i *maintenance.Image) { i.URL = "" },
-		"not a version":        func(_ *rig, i *maintenance.Image) { i.Version = "1; reboot" },
-		"would boot undrained": func(_ *rig, i *maintenance.Image) { i.Version = "202012.4" },
-		"in its place": func(r *rig, _ *maintenance.Image) {
+	for _, c := range []struct {
+		name, words string
+		spoil       func(*rig, *maintenance.Image)
+	}{
+		{"no sum", "no sha256", func(_ *rig, i *maintenance.Image) { i.SHA256 = "" }},
+		{"a path for a sum", "needs a url and a", func(_ *rig, i *maintenance.Image) { i.SHA256 = "../../etc" }},
+		{"no URL", "has no url", func(_ *rig, i *maintenance.Image) { i.URL = "" }},
+		{"a version with a command", "not a version", func(_ *rig, i *maintenance.Image) { i.Version = "1; reboot" }},
+		{"a release before 202205", "would boot undrained", func(_ *rig, i *maintenance.Image) { i.Version = "202012.4" }},
+		{"a version that begins another installed one", "in its place", func(r *rig, _ *maintenance.Image) {
 			r.AddImage(newVersion)
 			r.AddImage(newVersion + "0")
-		},
+		}},
 	} {
-		t.Run(words, func(t *testing.T) {
+		t.Run(c.name, func(t *testing.T) {
 			r := newRig(t)
 			listed := newImage
-			spoil(r, &listed)
-			r.expectError(r.check(maintenance.Work{Image: &listed}), maintenance.ErrRefused, words)
-			r.expectError(r.driver.Install(r.ctx, r.device, listed), maintenance.ErrRefused, words)
+			c.spoil(r, &listed)
+			r.expectError(r.check(maintenance.Work{Image: &listed}), maintenance.ErrRefused, c.words)
+			r.expectError(r.driver.Install(r.ctx, r.device, listed), maintenance.ErrRefused, c.words)
 		})
 	}
 }
@@ -246,6 +255,7 @@ func TestUpgradeWithoutDrainRefusesSeveralASICs(t *testing.T) {
 	r.expectError(r.check(maintenance.Work{Image: &newImage}), maintenance.ErrRefused, "multi-ASIC")
 }
 
+// Staging needs free space, fetches once through the VRF with no URL in its arguments, and refuses a mislabelled image.
 func TestStage(t *testing.T) {
 	r := newRig(t)
 	r.Linux.FS.SetFree(100 << 20)
@@ -264,19 +274,23 @@ func TestStage(t *testing.T) {
 	r.expectError(r.driver.Stage(r.ctx, r.device, mislabelled), maintenance.ErrRefused, `holds "SONiC-OS-202405.12"`)
 }
 
+// A fabric may spell a version as show version does, or as sonic-installer does.
 func TestVersionsInEachSpelling(t *testing.T) {
 	for _, prefix := range []string{"SONiC.", "SONiC-OS-"} {
-		spelt := subject
-		spelt.Old = prefix + oldVersion
-		spelt.New.Version = prefix + newVersion
-		b := switchtest.NewBench(t, spelt, "spine1")
-		if _, err := b.Runner.Run(t.Context(), b.Upgrade("spine1")); err != nil {
-			t.Fatal(err)
-		}
-		b.Expect(spelt.New.Version, "spine1")
+		t.Run(prefix, func(t *testing.T) {
+			spelt := subject
+			spelt.Old = prefix + oldVersion
+			spelt.New.Version = prefix + newVersion
+			b := switchtest.NewBench(t, spelt, "spine1")
+			if _, err := b.Runner.Run(t.Context(), b.Upgrade("spine1")); err != nil {
+				t.Fatal(err)
+			}
+			b.Expect(spelt.New.Version, "spine1")
+		})
 	}
 }
 
+// A preview lists each step of an upgrade, masks the URL's query, and changes no file.
 func TestPreview(t *testing.T) {
 	r := newRig(t)
 	r.AddImage("202305.1")

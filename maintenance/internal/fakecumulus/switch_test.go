@@ -87,6 +87,7 @@ func (b bench) expectHarm(want ...string) {
 	}
 }
 
+// An upgrade takes NVUE's configuration along, but no file. A rollback brings back the old configuration and files.
 func TestUpgradeAndRollback(t *testing.T) {
 	b := spine(t, "5.14.0")
 	before := b.Config()
@@ -112,6 +113,7 @@ func TestUpgradeAndRollback(t *testing.T) {
 	b.expectHarm()
 }
 
+// The fake boots drained only if the drain was saved before the configuration was copied.
 func TestWhatBootsUndrained(t *testing.T) {
 	const both = install + "; " + bootNext
 	for name, test := range map[string]struct {
@@ -192,6 +194,7 @@ func TestOnlyFRRShowsWhetherMaintenanceModeWorks(t *testing.T) {
 	}
 }
 
+// A corrupt image and a small disk are rejected. The quirk InstallChangesNothing reports success all the same.
 func TestInstallsThatFail(t *testing.T) {
 	corrupt := spine(t, "5.14.0")
 	corrupt.Set(fakecumulus.DownloadIsCorrupt)
@@ -207,6 +210,8 @@ func TestInstallsThatFail(t *testing.T) {
 	idle.run(install+"; nv show system image", "Action succeeded", "5.12.1")
 }
 
+// A drain takes the bond down. The fake records harm if a leaf is undrained during its init-delay,
+// or if a host is left with neither leaf.
 func TestMLAG(t *testing.T) {
 	leaf, partner := pair(t)
 	partner.run("clagctl -j", `"status":"dual"`, `"ourRole":"secondary"`)
@@ -237,6 +242,7 @@ func TestNewImageForwardsNothing(t *testing.T) {
 	b.run(undrain+"; sleep 10; ethtool -S swp1", silent, "HwIfInUcastPkts: 126000\n")
 }
 
+// The readers that the drivers use can parse what the fake's FRR prints.
 func TestRoutingIsReadable(t *testing.T) {
 	leaf, _ := pair(t)
 	leaf.AddSecrets()

@@ -49,7 +49,11 @@ func connect(t *testing.T, s *Switch) func(lines ...string) string {
 	screen := bufio.NewReader(stdout)
 	read := func() string {
 		var text []byte
-		for key, err := screen.ReadByte(); err == nil; key, err = screen.ReadByte() {
+		for {
+			key, err := screen.ReadByte()
+			if err != nil {
+				break
+			}
 			text = append(text, key)
 			if screen.Buffered() == 0 && waiting.Match(text) {
 				break
@@ -83,6 +87,7 @@ func contains(t *testing.T, text string, parts ...string) {
 	}
 }
 
+// The fake's terminal has EOS's prompts, privileges and pager, and does not echo a password.
 func TestTerminal(t *testing.T) {
 	s := spine(t)
 	s.SetFaults(Faults{EnablePassword: "open"})
@@ -108,6 +113,7 @@ func TestEveryShowIsJSON(t *testing.T) {
 	}
 }
 
+// An upgrade that is typed in the right order shows each state on the way, and does no harm.
 func TestUpgradeOfAnMLAGLeaf(t *testing.T) {
 	s, partner := pair(t)
 	before := s.Config()
@@ -116,7 +122,8 @@ func TestUpgradeOfAnMLAGLeaf(t *testing.T) {
 	contains(t, send("show maintenance | json"), `"state": "maintenanceModeEnter"`)
 	s.Clock().Advance(EnterTime)
 	contains(t, send("show maintenance | json"), `"state": "underMaintenance"`)
-	contains(t, login(t, partner)("show mlag interfaces | json"), "active-partial")
+	sendToPartner := login(t, partner)
+	contains(t, sendToPartner("show mlag interfaces | json"), "active-partial")
 	send(install...)
 	contains(t, send("verify /sha256 flash:EOS-4.32.2F.swi"), image.Listed().SHA256)
 	contains(t, send("reload"), "Save?")
@@ -137,6 +144,7 @@ func TestUpgradeOfAnMLAGLeaf(t *testing.T) {
 	}
 }
 
+// The fake records the harm of each mistake, so that a driver's tests can see it.
 func TestCarelessUpgradesDoHarm(t *testing.T) {
 	tests := map[string]struct {
 		faults Faults
@@ -175,7 +183,8 @@ func TestOnBootHoldsAndLetsGo(t *testing.T) {
 	s.Save()
 	s.Reload()
 	s.Clock().Advance(switchtest.BootTime + time.Minute)
-	contains(t, login(t, s)("show maintenance | json"), `"onBootMaintenance": true`)
+	send := login(t, s)
+	contains(t, send("show maintenance | json"), `"onBootMaintenance": true`)
 	if s.InService() {
 		t.Error("in service during the on-boot duration")
 	}
@@ -197,10 +206,12 @@ func TestDefaultRemovesWhatItNames(t *testing.T) {
 	}
 }
 
+// While somebody holds the configuration lock, a statement is rejected with their name.
 func TestLockStopsOthers(t *testing.T) {
 	s := spine(t)
 	s.SetFaults(Faults{LockedBy: "ops"})
-	contains(t, login(t, s)("configure", "maintenance"), "locked by ops", "(config)#")
+	send := login(t, s)
+	contains(t, send("configure", "maintenance"), "locked by ops", "(config)#")
 }
 
 func TestCorruptDownloadLooksComplete(t *testing.T) {

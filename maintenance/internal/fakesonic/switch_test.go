@@ -87,6 +87,7 @@ func TestAnUpgradeInTheRightOrderDoesNoHarm(t *testing.T) {
 	}
 }
 
+// A new image boots with the copy that its first install made, so a drain that is saved later is lost.
 func TestADrainThatMissesTheCopyIsLost(t *testing.T) {
 	for name, script := range map[string]string{
 		"not saved":             "TSA; " + install,
@@ -140,6 +141,7 @@ func TestFRRCfgdIgnoresTSA(t *testing.T) {
 	b.expect("TSC no-stats", "System Mode: Normal\n")
 }
 
+// Under each fault every command still succeeds. Only the fake's record of harm, or its version, shows the fault.
 func TestFaultsAreSilent(t *testing.T) {
 	for fault, want := range map[fakesonic.Fault][]string{
 		fakesonic.TSADrainsNothing:       {switchtest.HarmRebootedInService},
@@ -178,19 +180,28 @@ func TestAnInstallRemovesOtherImages(t *testing.T) {
 }
 
 func TestTheStartupTimerUndrainsUnlessTSAStopsIt(t *testing.T) {
-	for script, want := range map[string]bool{"true": true, "TSA": false} {
-		b := newBox(t)
-		b.UseStartupTSA()
-		b.reboot()
-		b.expect("TSC no-stats", "System Mode: Maintenance\nTSB  : Pending")
-		b.run(script)
-		b.Clock().Advance(fakesonic.StartupTSBTime)
-		if b.Attracts() != want {
-			t.Errorf("after %s, it attracts traffic: %v", script, !want)
-		}
+	for _, c := range []struct {
+		name, script string
+		attracts     bool
+	}{
+		{"left alone", "true", true},
+		{"after TSA", "TSA", false},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			b := newBox(t)
+			b.UseStartupTSA()
+			b.reboot()
+			b.expect("TSC no-stats", "System Mode: Maintenance\nTSB  : Pending")
+			b.run(c.script)
+			b.Clock().Advance(fakesonic.StartupTSBTime)
+			if got := b.Attracts(); got != c.attracts {
+				t.Errorf("it attracts traffic: %t", got)
+			}
+		})
 	}
 }
 
+// portstat counts from the last clear unless it is given -r, and shows an image that forwards nothing.
 func TestCounters(t *testing.T) {
 	b := newBox(t)
 	b.ClearCounters()
@@ -209,6 +220,7 @@ func TestCounters(t *testing.T) {
 	}
 }
 
+// Unplugging a cable takes down the port, its BGP session and its routes.
 func TestStateFollowsTheCables(t *testing.T) {
 	b := newBox(t)
 	const port = "sonic-db-dump -n APPL_DB -y -k 'PORT_TABLE:*t4'"

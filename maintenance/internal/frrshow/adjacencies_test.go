@@ -53,6 +53,7 @@ func TestOnlyASettledAdjacencyIsUp(t *testing.T) {
 	})
 }
 
+// A BFD session has its port, VRF and flaps. One that the operator has shut down is left out.
 func TestBFDSessions(t *testing.T) {
 	r := routerWith("bfd\n peer 10.0.0.1")
 	r.Daemons = []string{"bfdd"}

@@ -14,6 +14,7 @@ import (
 
 const ownChassis = `{"local-chassis": [{"chassis": [{"name": [{"value": "leaf1"}]}]}]}`
 
+// lldpd's recorded answers give each neighbour with its chassis, far port and age, or none.
 func TestRecordedLLDP(t *testing.T) {
 	for file, want := range map[string][]maintenance.Neighbor{
 		"json0_none.json": nil,

@@ -32,7 +32,9 @@ func TestRoutesAreCountedInEitherShape(t *testing.T) {
 }
 
 func FuzzReaders(f *testing.F) {
-	f.Add("a# show daemons\n zebra bgpd bfdd\na# show running-config\nCurrent configuration:\nrouter isis A\nbfd\nend\na# " + ShowNeighbors + "\n" + `{"default":{"swp1":{}}}`)
+	f.Add("a# show daemons\n zebra bgpd bfdd\n" +
+		"a# show running-config\nCurrent configuration:\nrouter isis A\nbfd\nend\n" +
+		"a# " + ShowNeighbors + "\n" + `{"default":{"swp1":{}}}`)
 	f.Fuzz(func(_ *testing.T, output string) {
 		r, _ := Parse(output)
 		r.Interfaces, _ = ParseInterfaces(output)

@@ -49,6 +49,7 @@ var withSecrets = map[string]string{
 	"JSON":                 `{"password": "S3CR3T"}`,
 }
 
+// Each kind of secret is masked, and masking the result again changes nothing.
 func TestSecretsAreMasked(t *testing.T) {
 	for name, text := range withSecrets {
 		t.Run(name, func(t *testing.T) {
@@ -80,9 +81,11 @@ func TestOrdinaryTextStays(t *testing.T) {
 		"ssh://admin@leaf1:22 and https://images.example:8443/a@2.bin",
 		"https://[2001:db8::1]:8443/a@2.bin",
 	} {
-		if got := Text(text); got != text {
-			t.Errorf("%q became %q", text, got)
-		}
+		t.Run(text, func(t *testing.T) {
+			if got := Text(text); got != text {
+				t.Errorf("%q became %q", text, got)
+			}
+		})
 	}
 }
 

@@ -1,6 +1,7 @@
 package switchtest_test
 
 import (
+	"fmt"
 	"os/exec"
 	"slices"
 	"strings"
@@ -60,13 +61,20 @@ func TestScriptsGiveWhatTheRealShellGives(t *testing.T) {
 }
 
 func TestOnlyRootWritesSystemFiles(t *testing.T) {
-	chassis, linux := newLinux(t)
-	for command, want := range map[string]bool{"exec /bin/sh": false, "exec sudo -n /bin/sh": true} {
-		linux.FS.RemoveAll("/etc/file")
-		send(t, chassis, command, "echo x >/etc/file\n")
-		if linux.FS.Exists("/etc/file") != want {
-			t.Errorf("through %s, the file exists: %v", command, !want)
-		}
+	for _, c := range []struct {
+		name, command string
+		writes        bool
+	}{
+		{"a plain login", "exec /bin/sh", false},
+		{"root", "exec sudo -n /bin/sh", true},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			chassis, linux := newLinux(t)
+			send(t, chassis, c.command, "echo x >/etc/file\n")
+			if exists := linux.FS.Exists("/etc/file"); exists != c.writes {
+				t.Errorf("the file exists: %t", exists)
+			}
+		})
 	}
 }
 
@@ -92,16 +100,18 @@ func TestAJobWaitsForTheClock(t *testing.T) {
 
 func TestACutEndsTheScriptAtItsPoint(t *testing.T) {
 	for n, want := range []int{0, 1, 1, 2} {
-		chassis, linux := newLinux(t)
-		passed := 0
-		chassis.CutWhen(func(switchtest.Point) bool {
-			passed++
-			return passed > n
+		t.Run(fmt.Sprint("point ", n), func(t *testing.T) {
+			chassis, linux := newLinux(t)
+			passed := 0
+			chassis.CutWhen(func(switchtest.Point) bool {
+				passed++
+				return passed > n
+			})
+			output := send(t, chassis, "exec /bin/sh", "touch /tmp/a; touch /tmp/b; echo done\n")
+			if files := linux.FS.Files("/tmp"); len(files) != want || output != "" {
+				t.Errorf("a cut at point %d left %v, and the output %q", n, files, output)
+			}
 		})
-		output := send(t, chassis, "exec /bin/sh", "touch /tmp/a; touch /tmp/b; echo done\n")
-		if files := linux.FS.Files("/tmp"); len(files) != want || output != "" {
-			t.Errorf("a cut at point %d left %v, and the output %q", n, files, output)
-		}
 	}
 }
 

@@ -74,38 +74,41 @@ func ignoreSaved(now *toyReply) { now.Saved = now.Running }
 
 // Each driver hides its fault from the run, so that only the fake can tell.
 func TestAnUpgradeFindsFlaws(t *testing.T) {
-	for want, f := range map[string]flaw{
-		switchtest.HarmBootedUndrained: {replacing("save", "skip"), ignoreSaved},
-		"has changed":                  {rewrite: replacing("fetch", "banner")},
-		"runs 1.0, want 2.0": {replacing("next", "skip"), func(now *toyReply) {
+	for _, c := range []struct {
+		name, want string
+		flaw       flaw
+	}{
+		{"it does not save", switchtest.HarmBootedUndrained, flaw{replacing("save", "skip"), ignoreSaved}},
+		{"it changes the configuration", "has changed", flaw{rewrite: replacing("fetch", "banner")}},
+		{"it does not install", "runs 1.0, want 2.0", flaw{replacing("next", "skip"), func(now *toyReply) {
 			if strings.HasSuffix(now.Boot, "2") {
 				now.Version = "2.0"
 			}
 			now.Unread = map[m.Fact]string{m.FactInstall: m.NeverRead}
-		}},
-		switchtest.HarmRebootedInService: {replacing("drain", "skip"), func(now *toyReply) {
+		}}},
+		{"it does not drain", switchtest.HarmRebootedInService, flaw{replacing("drain", "skip"), func(now *toyReply) {
 			now.Running.Drained = now.DrainedBy != ""
 			ignoreSaved(now)
 			for i := range now.Ports {
 				now.Ports[i] = m.Port{Name: now.Ports[i].Name, Up: true}
 			}
-		}},
-		switchtest.HarmReturnedEarly: {distort: func(now *toyReply) {
+		}}},
+		{"it hides that the switch is starting", switchtest.HarmReturnedEarly, flaw{distort: func(now *toyReply) {
 			now.Starting = ""
 			for i := range now.Peers {
 				now.Peers[i].Established = true
 			}
-		}},
-		"could not check the headroom": {distort: func(now *toyReply) {
+		}}},
+		{"it counts no bytes", "could not check the headroom", flaw{distort: func(now *toyReply) {
 			for i := range now.Ports {
 				now.Ports[i].InBytes = 0
 				now.Ports[i].OutBytes = 0
 			}
-		}},
+		}}},
 	} {
-		t.Run(want, func(t *testing.T) {
-			got := failuresOf(t, func(t testing.TB) { switchtest.RunUpgrade(t, toySubject(f), "spine1") })
-			if !strings.Contains(got, want) {
+		t.Run(c.name, func(t *testing.T) {
+			got := failuresOf(t, func(t testing.TB) { switchtest.RunUpgrade(t, toySubject(c.flaw), "spine1") })
+			if !strings.Contains(got, c.want) {
 				t.Errorf("the failures are:\n%s", got)
 			}
 		})
