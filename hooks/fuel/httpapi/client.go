@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -71,11 +72,22 @@ func call[T any](ctx context.Context, c Client, body io.Reader, method, format s
 
 // Install uploads a plugin.
 func (c Client) Install(ctx context.Context, pkg *fuel.Package) (fuel.Plugin, error) {
-	var packed bytes.Buffer
-	if err := archive.Write(&packed, pkg); err != nil {
-		return fuel.Plugin{}, err
+	// It is packed as it is sent, so that there is no second copy in memory.
+	packed, w := io.Pipe()
+	defer packed.Close()
+	go func() {
+		w.CloseWithError(writeBuffered(w, pkg))
+	}()
+	return call[fuel.Plugin](ctx, c, packed, http.MethodPost, "plugins/upload")
+}
+
+// writeBuffered gathers gzip's many small writes, each of which would be sent by itself.
+func writeBuffered(w io.Writer, pkg *fuel.Package) error {
+	buffered := bufio.NewWriterSize(w, 64<<10)
+	if err := archive.Write(buffered, pkg); err != nil {
+		return err
 	}
-	return call[fuel.Plugin](ctx, c, &packed, http.MethodPost, "plugins/upload")
+	return buffered.Flush()
 }
 
 // Remove is [fuel.Manager.Remove].
