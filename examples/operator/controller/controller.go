@@ -2,14 +2,18 @@
 //
 // It is the loop around [conditions.Step]: for one upgrade at a time, it reads the resource,
 // observes the fleet, stores the new status and only then starts the actions. It also keeps
-// the finalizer, the conditions that kstatus reads, the Events and the metrics. [Add] is the
-// way in, and reconcile.go has the loop.
+// the finalizer, the conditions that kstatus reads, the Events and the metrics.
+//
+// [Add] is the way in. To follow an upgrade, read watch.go (what causes a step), read.go (the
+// upgrade and the others), reconcile.go (the step), refusal.go and finalizer.go (its end).
 package controller
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -22,7 +26,8 @@ import (
 
 // A Fleet is the clusters that the controller upgrades, such as a *hub.Fleet or a *command.Fleet.
 // A deleted upgrade keeps its finalizer until CleanUp returns nil. Changed may return nil.
-// To wrap a fleet, embed its concrete type, since this interface would hide a [Sweeper].
+// To wrap a fleet, embed its concrete type, since this interface would hide a [Sweeper]
+// or a [conditions.Batcher].
 type Fleet interface {
 	conditions.Fleet
 	conditions.Notifier
@@ -30,7 +35,8 @@ type Fleet interface {
 }
 
 // A Sweeper is a Fleet whose work goes on until it is removed, as a hub's enforcement does.
-// The controller also calls its CleanUp when a running upgrade is refused.
+// The controller also calls its CleanUp when a running upgrade is refused. A fleet that sets
+// Observation.Standing must be a Sweeper, or its upgrades are refused.
 type Sweeper interface {
 	// Sweep removes the work of every upgrade whose UID is not in keep.
 	Sweep(ctx context.Context, keep []types.UID) error
@@ -56,8 +62,13 @@ func (o Options) validate() error {
 	return nil
 }
 
+// usedManagers holds each manager that has the controller, by its Elected channel. A wrapped
+// manager has the same channel, and the channel keeps nothing else of a stopped one in memory.
+var usedManagers sync.Map
+
 // Add has the manager carry out upgrades on the fleet, once it starts. Its scheme needs
-// [v1alpha1.AddToScheme]. Close the fleet after the manager has stopped.
+// [v1alpha1.AddToScheme]. Close the fleet after the manager has stopped. Add refuses a manager
+// that has the controller already, and one with Client.DryRun.
 //
 // Upgrades take turns on a cluster only within one controller. So give the manager leader
 // election, and let its cache hold every upgrade that can select the fleet's clusters.
@@ -71,6 +82,13 @@ func Add(manager ctrl.Manager, fleet Fleet, o Options) error {
 	api, err := newClient(manager)
 	if err != nil {
 		return err
+	}
+	// A manager does not show its options, so only its client's type tells of a dry run.
+	if reflect.TypeOf(manager.GetClient()) == reflect.TypeOf(client.NewDryRunClient(api)) {
+		return errors.New("the manager's Client.DryRun must not be set, got true: the fleet's work would be real")
+	}
+	if _, isUsed := usedManagers.LoadOrStore(manager.Elected(), true); isUsed {
+		return errors.New("the manager has the controller already: a second would step the same upgrades")
 	}
 	if err := registerMetrics(); err != nil {
 		return fmt.Errorf("register the metrics: %w", err)

@@ -34,6 +34,13 @@ func TestAddRefusesBadArguments(t *testing.T) {
 	}
 	manager := must(ctrl.NewManager(unused, managerOptions(scheme)))
 	withoutTypes := must(ctrl.NewManager(unused, managerOptions(runtime.NewScheme())))
+	dryOptions := managerOptions(scheme)
+	dryOptions.Client.DryRun = new(true)
+	dry := must(ctrl.NewManager(unused, dryOptions))
+	used := must(ctrl.NewManager(unused, managerOptions(scheme)))
+	if err := Add(used, &quietFleet{}, Options{}); err != nil {
+		t.Fatal(err)
+	}
 
 	tests := []struct {
 		name    string
@@ -45,6 +52,8 @@ func TestAddRefusesBadArguments(t *testing.T) {
 		{name: "no manager", fleet: &quietFleet{}, want: "manager must be"},
 		{name: "no fleet", manager: manager, want: "fleet must be"},
 		{name: "a scheme without the types", manager: withoutTypes, fleet: &quietFleet{}, want: "v1alpha1.AddToScheme"},
+		{name: "a dry run", manager: dry, fleet: &quietFleet{}, want: "Client.DryRun must not be set"},
+		{name: "a second controller", manager: used, fleet: &quietFleet{}, want: "has the controller already"},
 		{
 			name:    "a negative idle poll",
 			manager: manager,

@@ -2,8 +2,8 @@ package controller
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,7 +13,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/daytwo/daytwo/conditions"
-	"github.com/daytwo/daytwo/examples/operator/hub"
 	"github.com/daytwo/daytwo/examples/operator/v1alpha1"
 )
 
@@ -68,21 +67,6 @@ func (r *reconciler) cleanUpVanished(ctx context.Context, name types.NamespacedN
 	return nil
 }
 
-// suspend ends the enforcement of an upgrade that cannot be stepped, since neither its
-// timeout nor its window would. The batch is enforced again at the next step that works.
-// Commands end by themselves, and a precache or backup is over before the rollout starts.
-func (r *reconciler) suspend(ctx context.Context, cgu *v1alpha1.ClusterGroupUpgrade) error {
-	_, isStanding := r.fleet.(Sweeper)
-	if !isStanding || cgu.Status.Rollout.StartedAt == nil {
-		return nil
-	}
-	err := r.fleet.CleanUp(ctx, upgradeOf(cgu))
-	if err != nil && !errors.Is(err, hub.ErrPending) {
-		return fmt.Errorf("end the enforcement: %w", err)
-	}
-	return nil
-}
-
 // retire cleans up after an upgrade that has ended. A timeout leaves its remediations
 // running, so the finalizer stays until they have finished.
 func (r *reconciler) retire(ctx context.Context, cgu *v1alpha1.ClusterGroupUpgrade) (ctrl.Result, error) {
@@ -101,10 +85,18 @@ func (r *reconciler) retire(ctx context.Context, cgu *v1alpha1.ClusterGroupUpgra
 	return ctrl.Result{}, r.setFinalizer(ctx, cgu, false)
 }
 
-// hasCommands reports whether a command of the upgrade is queued or running.
+// mayHaveWork reports whether this process or an earlier one may have started work for the upgrade.
+func (r *reconciler) mayHaveWork(cgu *v1alpha1.ClusterGroupUpgrade) bool {
+	if controllerutil.ContainsFinalizer(cgu, finalizer) {
+		return true
+	}
+	active := r.active[client.ObjectKeyFromObject(cgu)]
+	return active != nil && active.hasActed
+}
+
+// hasCommands reports whether a command of the upgrade is queued or running, whichever process started it.
 func (r *reconciler) hasCommands(ctx context.Context, cgu *v1alpha1.ClusterGroupUpgrade) (bool, error) {
-	started := r.active[client.ObjectKeyFromObject(cgu)].started
-	if len(started) == 0 {
+	if !r.mayHaveWork(cgu) {
 		return false, nil
 	}
 	// Without a spec, the fleet reports its jobs and starts no check.
@@ -112,9 +104,11 @@ func (r *reconciler) hasCommands(ctx context.Context, cgu *v1alpha1.ClusterGroup
 	if err != nil {
 		return false, fmt.Errorf("look for commands that still run: %w", err)
 	}
+	// Step starts the key of each action with the upgrade that it is for.
+	ownPrefix := fmt.Sprintf("%s/%s/%s/", cgu.Namespace, cgu.Name, cgu.UID)
 	for key, state := range seen.Jobs {
 		unfinished := state == conditions.JobQueued || state == conditions.JobRunning
-		if unfinished && started.Has(key) {
+		if unfinished && strings.HasPrefix(key, ownPrefix) {
 			return true, nil
 		}
 	}

@@ -5,12 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -18,8 +17,6 @@ import (
 	"github.com/daytwo/daytwo/examples/operator/hub"
 	"github.com/daytwo/daytwo/examples/operator/v1alpha1"
 )
-
-var errOldCRD = fmt.Errorf("%w: the installed CRD would drop part of the status; apply the operator's config/ again, or on a hub just its CRD and config/hub", conditions.ErrRefused)
 
 // A reconciler is the loop around Step. It handles one upgrade at a time.
 type reconciler struct {
@@ -55,11 +52,14 @@ func newReconciler(api client.Client, cache client.Reader, events *publisher, fl
 	}
 }
 
+// An activeUpgrade is what this process knows of an upgrade between its steps.
 type activeUpgrade struct {
-	// upgrade is as it was last stored, which the cache may not show yet.
+	// upgrade is as it was last stored. CleanUp gets it if the resource vanishes.
 	upgrade conditions.Upgrade
-	// started holds the keys of the actions that were given to the fleet.
-	started sets.Set[string]
+	// hasActed is set once the fleet has been given an action.
+	hasActed bool
+	// refusal is why the fleet refuses an action. A step in which it refuses none clears it.
+	refusal error
 }
 
 // Reconcile takes one step. The fleet runs the commands in the background, so it waits
@@ -75,6 +75,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request ctrl.Request) (ctrl.
 	return result, err
 }
 
+// handle reads the upgrade, steps it, and reports an error in the way that its kind calls for.
 func (r *reconciler) handle(ctx context.Context, request ctrl.Request) (ctrl.Result, error) {
 	if request == sweepRequest {
 		return ctrl.Result{}, r.sweep(ctx)
@@ -82,24 +83,28 @@ func (r *reconciler) handle(ctx context.Context, request ctrl.Request) (ctrl.Res
 	name := request.NamespacedName
 	cgu, err := r.read(ctx, name)
 	if apierrors.IsNotFound(err) {
-		forgetClusters(name)
-		delete(r.warned, name)
+		r.forget(name)
 		return ctrl.Result{}, r.cleanUpVanished(ctx, name, "")
 	}
 	if err != nil {
 		return ctrl.Result{}, err
 	}
+	// An upgrade whose labels have taken it out of the cache may be another controller's now.
+	// If it has begun its work here, it goes on, since nobody else would end that work.
+	if !r.mayHaveWork(cgu) && r.hasLeftCache(ctx, name) {
+		return ctrl.Result{}, r.release(ctx, cgu)
+	}
 
 	recordClusters(cgu)
 	// After a write that has failed, cgu holds what the API server does not.
 	delete(r.latest, name)
-	result, err := r.reconcile(ctx, cgu)
+	result, err := r.step(ctx, cgu)
 	switch {
 	case err == nil, errors.Is(err, hub.ErrPending):
-		r.latest[name] = cgu
+		r.remember(cgu)
 		delete(r.warned, name)
 	case errors.Is(err, conditions.ErrRefused):
-		err = errors.Join(err, r.suspend(ctx, cgu), r.refuse(ctx, cgu, err))
+		err = errors.Join(err, r.suspend(ctx, cgu, err), r.refuse(ctx, cgu, err))
 	case apierrors.IsConflict(err):
 		// Somebody has edited the upgrade meanwhile.
 	default:
@@ -108,33 +113,34 @@ func (r *reconciler) handle(ctx context.Context, request ctrl.Request) (ctrl.Res
 	return result, err
 }
 
-// refuse reports a refusal once, so that its retries cost the API server nothing.
-func (r *reconciler) refuse(ctx context.Context, cgu *v1alpha1.ClusterGroupUpgrade, cause error) error {
+// release stops stepping an upgrade that has no work.
+func (r *reconciler) release(ctx context.Context, cgu *v1alpha1.ClusterGroupUpgrade) error {
 	name := client.ObjectKeyFromObject(cgu)
-	warning := fmt.Sprint(cgu.UID, cause)
-	if r.warned[name] != warning {
-		r.warned[name] = warning
-		r.events.warn(cgu, "CannotStep", cause.Error())
-	}
-	if err := r.stall(ctx, cgu, cause); err != nil {
+	// An earlier upgrade of this name may still have some.
+	if err := r.cleanUpVanished(ctx, name, cgu.UID); err != nil {
 		return err
 	}
-	// A new CRD changes how an upgrade reads, and leaves its resource version as it was.
-	if !errors.Is(cause, errOldCRD) {
-		r.latest[name] = cgu
-	}
+	r.forget(name)
+	delete(r.active, name)
 	return nil
 }
 
-func (r *reconciler) reconcile(ctx context.Context, cgu *v1alpha1.ClusterGroupUpgrade) (ctrl.Result, error) {
+// forget drops the metrics and the copies of an upgrade that this controller no longer steps.
+func (r *reconciler) forget(name types.NamespacedName) {
+	forgetClusters(name)
+	delete(r.warned, name)
+	delete(r.latest, name)
+}
+
+// step observes, decides, stores the status and acts, in that order. It updates cgu with each write.
+func (r *reconciler) step(ctx context.Context, cgu *v1alpha1.ClusterGroupUpgrade) (ctrl.Result, error) {
 	if err := r.cleanUpVanished(ctx, client.ObjectKeyFromObject(cgu), cgu.UID); err != nil {
 		return ctrl.Result{}, err
 	}
 	if cgu.DeletionTimestamp != nil {
 		return ctrl.Result{}, r.finalize(ctx, cgu)
 	}
-	// Our CRD gives this field a default, so it is missing only under an older one.
-	if cgu.Status.ObservedGeneration == 0 {
+	if isUnderOldCRD(cgu) {
 		return ctrl.Result{}, errOldCRD
 	}
 
@@ -154,7 +160,7 @@ func (r *reconciler) reconcile(ctx context.Context, cgu *v1alpha1.ClusterGroupUp
 			return ctrl.Result{}, err
 		}
 	}
-	// Work that is under way needs no action, and kubectl replace takes the finalizer off.
+	// kubectl replace takes the finalizer off, so an open batch puts it back even if no action is due.
 	inBatch := !decision.Over && decision.Status.Rollout.CurrentBatchStartedAt != nil
 	if len(decision.Actions) > 0 || inBatch {
 		if err := r.setFinalizer(ctx, cgu, true); err != nil {
@@ -180,6 +186,7 @@ func (r *reconciler) reconcile(ctx context.Context, cgu *v1alpha1.ClusterGroupUp
 	return ctrl.Result{RequeueAfter: max(time.Until(decision.Wake), time.Millisecond)}, nil
 }
 
+// observe asks the fleet, and adds what only the controller knows.
 func (r *reconciler) observe(ctx context.Context, upgrade conditions.Upgrade) (conditions.Observation, error) {
 	if upgrade.Status.Ended() {
 		return conditions.Observation{}, nil
@@ -188,40 +195,32 @@ func (r *reconciler) observe(ctx context.Context, upgrade conditions.Upgrade) (c
 	if err != nil {
 		return seen, err
 	}
-	if seen.WatchedSince.IsZero() {
+	if _, isSweeper := r.fleet.(Sweeper); seen.Standing && !isSweeper {
+		return seen, errNoSweep
+	}
+	if seen.WatchedSince.Before(r.leadingSince) {
 		seen.WatchedSince = r.leadingSince
 	}
-	seen.Upgrades, err = r.others(ctx, upgrade.UID)
-	return seen, err
+	others, err := r.others(ctx, client.ObjectKey{Namespace: upgrade.Namespace, Name: upgrade.Name})
+	if err != nil {
+		return seen, err
+	}
+	seen.Upgrades = slices.Concat(seen.Upgrades, others)
+	return seen, nil
 }
 
-// others gives every other upgrade. They share the cache's memory, which Step only reads.
-func (r *reconciler) others(ctx context.Context, self types.UID) ([]conditions.Upgrade, error) {
-	var all v1alpha1.ClusterGroupUpgradeList
-	if err := r.cache.List(ctx, &all, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, fmt.Errorf("list the other upgrades: %w", err)
-	}
-	var others []conditions.Upgrade
-	for _, cgu := range all.Items {
-		if cgu.UID == self {
-			continue
-		}
-		other := upgradeOf(&cgu)
-		// The cache may not yet show that the other has just taken a cluster.
-		known := r.active[client.ObjectKeyFromObject(&cgu)]
-		if known != nil && known.upgrade.UID == cgu.UID {
-			other.Status = known.upgrade.Status
-		}
-		others = append(others, other)
-	}
-	return others, nil
-}
-
-// store writes the decision's status, with its health, if either has changed.
+// store writes the decision's status, with its health, if either has changed. From then on
+// the upgrade is in r.active.
 func (r *reconciler) store(ctx context.Context, cgu *v1alpha1.ClusterGroupUpgrade, decision conditions.Decision, others []conditions.Upgrade) error {
 	upgrade := upgradeOf(cgu)
 	upgrade.Status = decision.Status
-	status := statusWith(cgu, decision.Status, health(upgrade, others))
+	name := client.ObjectKeyFromObject(cgu)
+	active := cmp.Or(r.active[name], &activeUpgrade{})
+	condition := health(upgrade, others)
+	if active.refusal != nil && len(decision.Actions) > 0 {
+		condition = refusedHealth(active.refusal)
+	}
+	status := statusWith(cgu, decision.Status, condition)
 	if decision.Changed || !sameHealth(cgu.Status, status) {
 		cgu.Status = status
 		if err := r.api.Status().Update(ctx, cgu); err != nil {
@@ -229,48 +228,36 @@ func (r *reconciler) store(ctx context.Context, cgu *v1alpha1.ClusterGroupUpgrad
 		}
 	}
 	recordClusters(cgu)
-	name := client.ObjectKeyFromObject(cgu)
-	if r.active[name] == nil {
-		r.active[name] = &activeUpgrade{started: sets.New[string]()}
-	}
-	r.active[name].upgrade = upgradeOf(cgu)
+	active.upgrade = upgradeOf(cgu)
+	r.active[name] = active
 	return nil
 }
 
 // act tries every action, so that one cluster does not hold up the others. An action
-// that fails to start is still due at the next step.
+// that fails to start is still due at the next step. So is one that the fleet refuses: the
+// upgrade then shows as stalled, but its steps go on, so that its timeout and window hold.
 func (r *reconciler) act(ctx context.Context, cgu *v1alpha1.ClusterGroupUpgrade, actions []conditions.Action) error {
-	started := r.active[client.ObjectKeyFromObject(cgu)].started
+	active := r.active[client.ObjectKeyFromObject(cgu)]
+	var refusal error
 	failed := 0
 	for i, err := range conditions.Start(ctx, r.fleet, actions) {
 		action := actions[i]
-		started.Insert(action.Key)
+		active.hasActed = true
+		if refusal == nil && errors.Is(err, conditions.ErrRefused) {
+			refusal = fmt.Errorf("%s: %w", action, err)
+		}
 		if err != nil {
 			r.events.warn(cgu, "CannotStart", fmt.Sprintf("%s: %v", action, err))
 			ctrl.LoggerFrom(ctx).Error(err, "cannot start an action", "action", action.String())
 			failed++
 		}
 	}
+	// The first wording stays, or an error that differs each time would cause write after write.
+	if refusal == nil || active.refusal == nil {
+		active.refusal = refusal
+	}
 	if failed > 0 {
 		return fmt.Errorf("%d of %d actions did not start", failed, len(actions))
 	}
 	return nil
-}
-
-// stall marks an upgrade that no retry can move, and leaves the rest of its status as it was.
-func (r *reconciler) stall(ctx context.Context, cgu *v1alpha1.ClusterGroupUpgrade, cause error) error {
-	upgrade := upgradeOf(cgu)
-	if succeeded(upgrade) {
-		return nil
-	}
-	// Step refuses the status of a newer release, whose fields a write would lose.
-	if _, err := conditions.Step(upgrade, conditions.Observation{}, time.Now(), r.options); err != nil {
-		return err
-	}
-	status := statusWith(cgu, upgrade.Status, &metav1.Condition{Type: v1alpha1.Stalled, Reason: "Refused", Message: cause.Error()})
-	if sameHealth(cgu.Status, status) {
-		return nil
-	}
-	cgu.Status = status
-	return r.api.Status().Update(ctx, cgu)
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -100,7 +102,7 @@ func (s *staleCache) Get(_ context.Context, key client.ObjectKey, object client.
 			return nil
 		}
 	}
-	return errors.New("not in the cache")
+	return apierrors.NewNotFound(schema.GroupResource{}, key.Name)
 }
 
 func (s *staleCache) List(_ context.Context, list client.ObjectList, _ ...client.ListOption) error {
@@ -343,5 +345,7 @@ func TestReconcile(t *testing.T) {
 		}
 	})
 
+	testLimitedCaches(c)
+	testOtherFleets(c)
 	c.run("in another program's manager, only the leader steps", testOnlyTheLeaderSteps)
 }

@@ -18,7 +18,7 @@ var sweepRequest = ctrl.Request{}
 // sweep removes what the fleet keeps for upgrades that went without their finalizer.
 // The cache might lack a new upgrade, so the list comes from the API server.
 func (r *reconciler) sweep(ctx context.Context) error {
-	objects, ok := r.fleet.(Sweeper)
+	sweeper, ok := r.fleet.(Sweeper)
 	if !ok {
 		return nil
 	}
@@ -31,7 +31,7 @@ func (r *reconciler) sweep(ctx context.Context) error {
 	for _, upgrade := range all.Items {
 		keep = append(keep, upgrade.UID)
 	}
-	if err := objects.Sweep(ctx, keep); err != nil {
+	if err := sweeper.Sweep(ctx, keep); err != nil {
 		return fmt.Errorf("remove the objects of deleted upgrades: %w", err)
 	}
 	return nil

@@ -66,7 +66,8 @@ func (r *reconciler) unfinished(ctx context.Context) []ctrl.Request {
 	return requests
 }
 
-// followFleet starts when this replica becomes the leader.
+// followFleet asks for the first sweep, and then for a step of each unfinished upgrade
+// whenever the fleet has news. It starts when this replica becomes the leader.
 func (r *reconciler) followFleet(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
 	queue.Add(sweepRequest)
 	go func() {
@@ -74,7 +75,10 @@ func (r *reconciler) followFleet(ctx context.Context, queue workqueue.TypedRateL
 			select {
 			case <-ctx.Done():
 				return
-			case <-r.fleet.Changed():
+			case _, isOpen := <-r.fleet.Changed():
+				if !isOpen {
+					return // The polls go on, as for a fleet that never has news.
+				}
 				for _, request := range r.unfinished(ctx) {
 					queue.AddAfter(request, newsDelay)
 				}
