@@ -8,19 +8,18 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strconv"
 	"time"
 
 	"github.com/daytwo/daytwo/maintenance/internal/httptoken"
+	"github.com/daytwo/daytwo/maintenance/internal/jsonpage"
 )
 
 const (
-	maxPageBytes = 256 << 20
-	maxPages     = 2000
-	maxObjects   = 1_000_000
+	maxPages   = 2000
+	maxObjects = 1_000_000
 )
 
 // A Client reads one configuration API server.
@@ -81,15 +80,22 @@ func readPage[T any](ctx context.Context, c Client, kind, marker string, room in
 	if len(counted) > room {
 		return nil, "", fmt.Errorf("there are more than %d objects", maxObjects)
 	}
-	var entries []map[string]*T
+	// An entry stays text for now, or each of its keys would become an object.
+	var entries []json.RawMessage
 	if json.Unmarshal(page[kind+"s"], &entries) != nil {
 		return nil, "", notAList
 	}
+	objects = make([]T, 0, len(entries))
 	for _, entry := range entries {
-		if entry[kind] == nil {
+		var byKind map[string]json.RawMessage
+		if json.Unmarshal(entry, &byKind) != nil {
 			return nil, "", notAList
 		}
-		objects = append(objects, *entry[kind])
+		var object *T
+		if json.Unmarshal(byKind[kind], &object) != nil || object == nil {
+			return nil, "", notAList
+		}
+		objects = append(objects, *object)
 	}
 	return objects, next, nil
 }
@@ -123,9 +129,13 @@ func (c Client) get(ctx context.Context, collection string, query url.Values) (m
 	default:
 		return nil, fmt.Errorf("the server answers %s", response.Status)
 	}
+	body, err := jsonpage.Read(response.Body)
+	if err != nil {
+		return nil, err
+	}
 	var page map[string]json.RawMessage
-	if err := json.NewDecoder(io.LimitReader(response.Body, maxPageBytes)).Decode(&page); err != nil {
-		return nil, fmt.Errorf("the reply is not JSON of at most %d MiB: %w", maxPageBytes>>20, err)
+	if err := json.Unmarshal(body, &page); err != nil {
+		return nil, fmt.Errorf("the reply is not JSON: %w", err)
 	}
 	return page, nil
 }

@@ -21,9 +21,10 @@ func TestAMalformedURLsPasswordIsNotQuoted(t *testing.T) {
 func TestAListingThatMayBeIncompleteIsRefused(t *testing.T) {
 	const router = `{"physical-router": {"uuid": "r", "fq_name": ["leaf1"], "physical_router_role": "leaf", "fabric_refs": [{"to": ["f"]}]}}`
 	for name, c := range map[string]struct{ groups, want string }{
-		"a marker that is no text":  {`[], "marker": 7`, "marker is not text"},
-		"an object of another kind": {`[{"fabric": {}}]`, "no list of virtual-port-groups"},
-		"too many on the last page": {`[` + strings.Repeat(`{},`, 1_000_000) + `{}]`, "more than 1000000 objects"},
+		"a marker that is no text":     {`[], "marker": 7`, "marker is not text"},
+		"an object of another kind":    {`[{"fabric": {}}]`, "no list of virtual-port-groups"},
+		"too many on the last page":    {`[` + strings.Repeat(`{},`, 1_000_000) + `{}]`, "more than 1000000 objects"},
+		"too long a list in an object": {`[{"virtual-port-group": {"physical_interface_refs": [` + strings.Repeat(`{},`, 2_000_001) + `{}]}}]`, "2000001 commas"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -43,5 +44,27 @@ func TestAListingThatMayBeIncompleteIsRefused(t *testing.T) {
 				t.Errorf("got %v, want %q", err, c.want)
 			}
 		})
+	}
+}
+
+func TestANegativePageSizeIsRefusedBeforeAnyRequest(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		t.Errorf("the server was asked for %s", r.URL)
+	}))
+	defer server.Close()
+	_, _, err := contrail.Client{URL: server.URL, PageSize: -1}.Discover(t.Context())
+	const want = "Client.PageSize must not be negative, got -1"
+	if err == nil || err.Error() != want {
+		t.Errorf("got %v, want %q", err, want)
+	}
+}
+
+func TestARouterThatNamesItsFabricTwiceIsOneDevice(t *testing.T) {
+	client, _ := serveObjects(t, map[string][]string{
+		"physical-router": {`{"uuid": "r", "fq_name": ["leaf1"], "physical_router_role": "leaf", "fabric_refs": [{"to": ["f"]}, {"to": ["f"]}]}`},
+	})
+	fabric, _, err := client.Discover(t.Context())
+	if err != nil || len(fabric.Devices) != 1 {
+		t.Errorf("got %d devices, and %v", len(fabric.Devices), err)
 	}
 }

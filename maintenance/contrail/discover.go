@@ -113,26 +113,28 @@ func (in *inventory) note(object, message string) {
 }
 
 func (in *inventory) addDevices(fabric string) error {
-	byFabric := map[string][]router{}
+	hasRouters := map[string]bool{}
 	for _, r := range in.routers {
 		if len(r.Fabrics) == 0 {
 			in.warn(r.name(), "it is in no fabric, and is left out")
 		}
 		for _, ref := range r.Fabrics {
-			byFabric[last(ref.To)] = append(byFabric[last(ref.To)], r)
+			hasRouters[last(ref.To)] = true
 		}
 	}
-	known := slices.Sorted(maps.Keys(byFabric))
+	known := slices.Sorted(maps.Keys(hasRouters))
 	if fabric == "" && len(known) == 1 {
 		fabric = known[0]
 	}
-	if byFabric[fabric] == nil {
+	if !hasRouters[fabric] {
 		return fmt.Errorf("name one of the fabrics that have routers: %q; got %q", known, fabric)
 	}
-	routers := byFabric[fabric]
-	slices.SortFunc(routers, func(a, b router) int { return strings.Compare(a.name(), b.name()) })
-	for _, r := range routers {
-		in.addDevice(r)
+	isChosen := func(ref reference) bool { return last(ref.To) == fabric }
+	slices.SortFunc(in.routers, func(a, b router) int { return strings.Compare(a.name(), b.name()) })
+	for _, r := range in.routers {
+		if slices.ContainsFunc(r.Fabrics, isChosen) {
+			in.addDevice(r)
+		}
 	}
 	return nil
 }
@@ -164,6 +166,7 @@ func (in *inventory) addDevice(r router) {
 	for _, ref := range r.OverlayRoles {
 		r.Bridging.Roles = append(r.Bridging.Roles, last(ref.To))
 	}
+	hasRole := map[maintenance.Role]bool{}
 	for _, text := range r.Bridging.Roles {
 		role, _, err := maintenance.ParseRole(text)
 		// Nobody has told us that one holder of such a role can stand in for another.
@@ -171,7 +174,8 @@ func (in *inventory) addDevice(r router) {
 			d.NotHitless = fmt.Sprintf("what depends on its role %s is unknown", text)
 			in.warn(d.Name, "%s", d.NotHitless)
 		}
-		if err == nil && !slices.Contains(d.Roles, role) {
+		if err == nil && !hasRole[role] {
+			hasRole[role] = true
 			d.Roles = append(d.Roles, role)
 		}
 	}

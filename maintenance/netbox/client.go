@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -16,13 +15,13 @@ import (
 	"time"
 
 	"github.com/daytwo/daytwo/maintenance/internal/httptoken"
+	"github.com/daytwo/daytwo/maintenance/internal/jsonpage"
 )
 
 const (
-	pageSize     = 1000 // NetBox's own default for the largest page
-	maxPageBytes = 64 << 20
-	maxPages     = 2000
-	maxObjects   = 1_000_000
+	pageSize   = 1000 // NetBox's own default for the largest page
+	maxPages   = 2000
+	maxObjects = 1_000_000
 )
 
 // The kinds of failure that a caller may want to tell apart.
@@ -148,14 +147,11 @@ func (c Client) get(ctx context.Context, kind string, query url.Values) ([]byte,
 	if err := c.checkStatus(response.StatusCode); err != nil {
 		return nil, err
 	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxPageBytes+1))
-	if err != nil {
-		return nil, err
+	body, err := jsonpage.Read(response.Body)
+	if errors.Is(err, jsonpage.ErrTooLarge) {
+		return nil, fmt.Errorf("%w: %w", ErrUntrusted, err)
 	}
-	if len(body) > maxPageBytes {
-		return nil, fmt.Errorf("%w: a page is larger than %d MiB", ErrUntrusted, maxPageBytes>>20)
-	}
-	return body, nil
+	return body, err
 }
 
 // checkStatus quotes nothing of the reply, which may echo the token.
