@@ -26,6 +26,8 @@ type cableMatch struct {
 	isNamed func(device string) bool
 
 	onPort map[string][]Neighbor
+	// switches lists the devices of the fabric that may be heard on each port, sorted.
+	switches map[string][]string
 	// taken holds the ports that a link accounts for.
 	taken map[string]bool
 
@@ -48,6 +50,9 @@ func (t *topology) matchCables(h hearing, find func(string) []string, isNamed fu
 	c := &cableMatch{t: t, hearing: h, find: find, isNamed: isNamed}
 	for _, n := range h.Neighbors {
 		put(&c.onPort, n.Port, append(c.onPort[n.Port], n))
+	}
+	for port, neighbors := range c.onPort {
+		put(&c.switches, port, switchesAmong(neighbors, find))
 	}
 	var portless []int
 	for _, i := range t.links[t.ids[h.Device]] {
@@ -95,11 +100,11 @@ func withoutVague(neighbors []Neighbor, find func(string) []string) []Neighbor {
 	})
 }
 
-// switchesOn lists the devices of the fabric that may be heard on a port.
-func (c *cableMatch) switchesOn(port string) []string {
+// switchesAmong lists the devices of the fabric that the neighbours may be.
+func switchesAmong(neighbors []Neighbor, find func(string) []string) []string {
 	var devices []string
-	for _, n := range c.onPort[port] {
-		devices = append(devices, c.find(n.Name)...)
+	for _, n := range neighbors {
+		devices = append(devices, find(n.Name)...)
 	}
 	slices.Sort(devices)
 	return slices.Compact(devices)
@@ -107,7 +112,7 @@ func (c *cableMatch) switchesOn(port string) []string {
 
 // switchOn is "" unless just one is heard. Of two, either may be a stale entry.
 func (c *cableMatch) switchOn(port string) string {
-	if devices := c.switchesOn(port); len(devices) == 1 {
+	if devices := c.switches[port]; len(devices) == 1 {
 		return devices[0]
 	}
 	return ""
@@ -120,7 +125,7 @@ func (c *cableMatch) matchPort(link int) {
 		put(&c.contradicted, link, fmt.Sprintf("%s leads to %s:%s", far, c.Device, port))
 		return
 	}
-	switches := c.switchesOn(own.Port)
+	switches := c.switches[own.Port]
 	hasName := func(n Neighbor) bool { return n.Name != "" }
 	stranger := slices.IndexFunc(c.onPort[own.Port], hasName)
 	isFarEnd := func(n Neighbor) bool { return n.announcesPort(far.Port) }
@@ -226,7 +231,7 @@ func (c *cableMatch) findAbsence(link int) {
 }
 
 func (c *cableMatch) leadsElsewhere(port, device string) bool {
-	if switches := c.switchesOn(port); len(switches) > 0 {
+	if switches := c.switches[port]; len(switches) > 0 {
 		return !slices.Contains(switches, device)
 	}
 	return c.isNamed(device) && slices.ContainsFunc(c.onPort[port], func(n Neighbor) bool { return n.Name != "" })
@@ -242,7 +247,7 @@ func (c *cableMatch) agrees() bool {
 func (c *cableMatch) strangers() []Neighbor {
 	var strangers []Neighbor
 	for _, n := range c.Neighbors {
-		if !c.taken[n.Port] && len(c.switchesOn(n.Port)) == 0 {
+		if !c.taken[n.Port] && len(c.switches[n.Port]) == 0 {
 			strangers = append(strangers, n)
 		}
 	}
