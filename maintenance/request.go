@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 )
@@ -158,6 +159,8 @@ func (r Request) validate() error {
 		return fmt.Errorf("Request.To is for an upgrade or staging, got %.60q with the operation %s", r.To, r.Operation)
 	case !r.needsImage() && len(r.ToByFamily) > 0:
 		return fmt.Errorf("Request.ToByFamily is for an upgrade or staging, got %q with the operation %s", r.ToByFamily, r.Operation)
+	case len(r.To) > maxVersionLength:
+		return errLongVersion("Request.To", r.To)
 	case r.NoDrain && r.Operation != OpUpgrade:
 		return fmt.Errorf("Request.NoDrain is for an upgrade, and is set with the operation %s", r.Operation)
 	case r.Devices != nil && len(r.Devices) == 0:
@@ -183,12 +186,24 @@ func (r Request) validate() error {
 	case r.Name != "" && !runName.MatchString(r.Name):
 		return fmt.Errorf("Request.Name must be at most 48 letters, digits and dashes, got %.60q", r.Name)
 	}
+	for _, family := range slices.Sorted(maps.Keys(r.ToByFamily)) {
+		if version := r.ToByFamily[family]; len(version) > maxVersionLength {
+			return errLongVersion(fmt.Sprintf("Request.ToByFamily[%.60q]", family), version)
+		}
+	}
 	for _, name := range r.Devices {
 		if r.Operation == OpRollback && r.Earlier[name].Version == "" {
 			return fmt.Errorf("Request.Earlier[%q].Version is empty; a rollback needs the earlier version of each device", name)
 		}
 	}
 	return nil
+}
+
+// maxVersionLength bounds a target, which a plan parses again for each device.
+const maxVersionLength = 255
+
+func errLongVersion(field, version string) error {
+	return fmt.Errorf("%s must have at most %d bytes, got %d that begin %.40q", field, maxVersionLength, len(version), version)
 }
 
 // replacesSoftware reports whether the run reboots its devices into another version.

@@ -24,6 +24,12 @@ func (f Fabric) Select(patterns ...string) ([]string, error) {
 // so that it takes the fabric to tell which devices it means.
 func IsPattern(entry string) bool { return strings.ContainsAny(entry, "*?[:") }
 
+// Each pattern is held against every device, so these bound the time that a list takes.
+const (
+	maxPatterns   = 1000
+	maxGlobLength = 255
+)
+
 // A selector expands the lists of devices of one fabric.
 type selector struct {
 	fabric Fabric
@@ -46,7 +52,17 @@ func (s selector) expand(entries []string, among map[string]bool) ([]string, err
 	}
 	var names []string
 	seen := map[string]bool{}
+	patterns := map[string]bool{}
 	for _, entry := range entries {
+		if patterns[entry] { // A repeat would add no name.
+			continue
+		}
+		if !s.isName[entry] && !s.isName[strings.TrimSpace(entry)] {
+			patterns[entry] = true
+		}
+		if len(patterns) > maxPatterns {
+			return nil, fmt.Errorf("a list of devices may have %d different patterns, and %.60q is one more", maxPatterns, entry)
+		}
 		matched, err := s.match(entry, among)
 		if err != nil {
 			return nil, err
@@ -108,6 +124,9 @@ func (s selector) parsePattern(entry string) (func(Device) bool, error) {
 }
 
 func parseGlob(glob string) (func(Device) bool, error) {
+	if len(glob) > maxGlobLength {
+		return nil, fmt.Errorf("a glob must have at most %d bytes, got %d that begin %.40q", maxGlobLength, len(glob), glob)
+	}
 	// A slash in a name is an ordinary letter, and a shell writes [!1] for Go's [^1].
 	hideSlashes := strings.NewReplacer("/", "\x00")
 	pattern := strings.ReplaceAll(hideSlashes.Replace(glob), "[!", "[^")
