@@ -31,6 +31,9 @@ func (s *step) prepare() {
 	names, s.next.Excluded = gate.filter(names)
 	s.choosePolicies(names)
 	targets := slices.DeleteFunc(slices.Clone(names), s.compliant)
+	if !s.fitsInObject(names, targets) {
+		return
+	}
 	s.next.RemediationPlan = s.batches(targets)
 	for _, name := range targets {
 		s.reportFailedChecks(name)

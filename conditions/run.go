@@ -1,10 +1,12 @@
 package conditions
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -35,6 +37,8 @@ func (r Runner) open(ctx context.Context, upgrades []Upgrade) (*run, error) {
 	if len(upgrades) == 0 {
 		return nil, errors.New("a Runner needs at least one upgrade, got none")
 	}
+	// A journal is no Kubernetes object, even if an upgrade was copied from one.
+	r.MaxObjectSize = cmp.Or(r.MaxObjectSize, math.MaxInt)
 	journal := r.chooseJournal()
 	unlock, err := journal.Lock(ctx)
 	if err != nil {

@@ -12,7 +12,8 @@ import (
 
 // An Upgrade is a ClusterGroupUpgrade. Of its metadata, the name, namespace, UID,
 // generation, deletion timestamp and annotations count. Raise the generation with
-// each edit of Spec, as Kubernetes does.
+// each edit of Spec, as Kubernetes does. An upgrade with a resource version is taken to be
+// stored in Kubernetes, and is held to [Options.MaxObjectSize].
 type Upgrade struct {
 	metav1.ObjectMeta `json:"metadata"`
 

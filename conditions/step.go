@@ -18,6 +18,10 @@ type Options struct {
 	BackupTimeout time.Duration
 	// Poll is the time between looks at work in progress. Zero means 10 seconds.
 	Poll time.Duration
+	// MaxObjectSize is how many bytes an upgrade that Kubernetes stores may come to, with its
+	// status. One that would take more is not valid. Zero means 1.5 MiB, which is etcd's default.
+	// To a [Runner], zero means no limit.
+	MaxObjectSize int
 }
 
 func (o Options) validate() error {
@@ -30,6 +34,8 @@ func (o Options) validate() error {
 		return fmt.Errorf("Options.BackupTimeout must not be negative, got %s", o.BackupTimeout)
 	case o.Poll < 0:
 		return fmt.Errorf("Options.Poll must not be negative, got %s", o.Poll)
+	case o.MaxObjectSize < 0:
+		return fmt.Errorf("Options.MaxObjectSize must not be negative, got %d", o.MaxObjectSize)
 	}
 	return nil
 }
