@@ -87,7 +87,7 @@ func (d Discovery) Run(ctx context.Context, seeds ...string) (Fabric, []Warning,
 	}
 	for len(next) > 0 {
 		if w.isPastLimit() {
-			return Fabric{}, nil, fmt.Errorf("there are more names to log in to than the limit of %d; allow fewer, or raise it", w.limit())
+			return Fabric{}, nil, fmt.Errorf("there are more names to log in to than the limit of %d; allow fewer, or raise Discovery.MaxDevices", w.limit())
 		}
 		earlier := len(w.switches)
 		w.visit(ctx, next)

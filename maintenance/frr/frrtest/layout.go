@@ -14,6 +14,8 @@ import (
 
 const maxNodes = 100
 
+var errTooLarge = fmt.Errorf("the lab holds at most %d switches and segments together", maxNodes)
+
 // A place is a switch or host as planned.
 type place struct {
 	name, version string
@@ -80,7 +82,7 @@ var (
 // layOut gives each switch an AS, each segment a host, and each cable a /31.
 func layOut(f maintenance.Fabric) ([]*place, error) {
 	if len(f.Devices)+len(f.Segments) > maxNodes {
-		return nil, fmt.Errorf("the lab holds at most %d switches and segments", maxNodes)
+		return nil, fmt.Errorf("%w, got %d in Fabric.Devices and %d in Fabric.Segments", errTooLarge, len(f.Devices), len(f.Segments))
 	}
 
 	var places []*place

@@ -103,6 +103,9 @@ func (o Options) plan(f maintenance.Fabric) (maintenance.Fabric, []*place, error
 	}
 
 	places, err := layOut(f)
+	if errors.Is(err, errTooLarge) && b.singleHomed {
+		return f, nil, fmt.Errorf("%w, once the design %s has given each switch of a segment a host of its own", err, b.name)
+	}
 	if err != nil {
 		return f, nil, err
 	}
