@@ -87,6 +87,8 @@ func (c containment) err() error {
 		return fmt.Errorf("the bad image reached %d switches, and not one", c.Reached)
 	case !c.Stopped:
 		return errors.New("the run did not stop")
+	case c.During.Sent == 0:
+		return errors.New("no packet was sent during the run, so it shows nothing")
 	case c.After.Sent == 0:
 		return errors.New("no packet was sent after the run, so it shows nothing")
 	case c.After.Lost > 0:
