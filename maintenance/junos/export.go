@@ -34,13 +34,26 @@ func isNotPlain(word string) bool { return !plainWord.MatchString(word) }
 
 func isOurs(policy string) bool { return strings.HasPrefix(policy, policyPrefix) }
 
+// refuseOtherRouting refuses what would go on attracting traffic, whatever BGP exports.
+func refuseOtherRouting(t tree) error {
+	igps := []struct{ protocol, name string }{{"ospf", "OSPF"}, {"ospf3", "OSPFv3"}, {"isis", "IS-IS"}}
+	for _, igp := range igps {
+		if running := t.running(igp.protocol); len(running) > 0 {
+			return driverkit.Refusef("the driver cannot drain %s, which runs in the instance %s", igp.name, running[0].name)
+		}
+	}
+	for _, words := range t.below("interfaces") {
+		if slices.Contains(words, "vrrp-group") || slices.Contains(words, "vrrp-inet6-group") {
+			return driverkit.Refusef("the driver cannot drain the VRRP gateway on %s", words[0])
+		}
+	}
+	return nil
+}
+
 // findExports lists every place whose export chain the drain changes.
 func findExports(t tree, gateway bool) ([]export, error) {
-	if t.has("protocols", "ospf") || t.has("protocols", "ospf3") {
-		return nil, driverkit.Refusef("an OSPF underlay is not supported")
-	}
-	if t.has("protocols", "isis") {
-		return nil, driverkit.Refusef("an IS-IS underlay is not supported")
+	if err := refuseOtherRouting(t); err != nil {
+		return nil, err
 	}
 	var exports []export
 	globalAS := t.value("routing-options", "autonomous-system", "as-number")

@@ -101,7 +101,7 @@ var fakeSchema = map[string][2]string{
 }
 
 func init() {
-	for _, list := range strings.Fields("groups group neighbor policy-statement term apply-macro unit address interface") {
+	for _, list := range strings.Fields("groups group neighbor policy-statement term apply-macro unit address interface vrrp-group vrrp-inet6-group") {
 		fakeSchema[list] = [2]string{"<" + list + "><name>%s</name>", "</" + list + ">"}
 	}
 	for _, leaf := range strings.Fields("export type peer-as as-path-prepend next protocol apply-groups host-name nlri-route-type cluster allow description") {

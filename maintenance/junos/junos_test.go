@@ -110,6 +110,10 @@ func TestAFailedDrainLeavesNothing(t *testing.T) {
 	}{
 		{"OSPF", "set protocols ospf", "", "", "OSPF", m.ErrRefused},
 		{"IS-IS", "set protocols isis", "", "", "IS-IS", m.ErrRefused},
+		{"OSPF in a VRF", "set routing-instances red protocols ospf", "", "", "OSPF, which runs in the instance red", m.ErrRefused},
+		{"OSPFv3 in a VRF", "set routing-instances red protocols ospf3", "", "", "OSPFv3", m.ErrRefused},
+		{"VRRP", "set interfaces irb unit 3 family inet address 10.0.0.2/25 vrrp-group 1", "", "", "VRRP gateway on irb", m.ErrRefused},
+		{"VRRP for IPv6", "set interfaces irb unit 3 family inet6 address fd00::2/64 vrrp-inet6-group 1", "", "", "VRRP", m.ErrRefused},
 		{"two routing engines", "", "get-route-engine-information", twice("route-engine", "", ""), "two routing engines", m.ErrRefused},
 		{"a virtual chassis", "", "get-software-information", twice("re-name", "fpc0", "fpc1"), "virtual chassis", m.ErrRefused},
 		{"a commit fails and must not keep the lock", "", "commit-configuration", rpcError("error", "check-out failed"), "check-out failed", m.ErrFailed},

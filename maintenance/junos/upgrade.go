@@ -98,8 +98,12 @@ func (d *Driver) Stage(ctx context.Context, device maintenance.Device, image mai
 				return err
 			}
 		}
-		return fmt.Errorf("%w: %s is missing or does not have the sum %s", maintenance.ErrFailed, file, image.SHA256)
+		return errWrongImage(file, image)
 	})
+}
+
+func errWrongImage(file string, image maintenance.Image) error {
+	return fmt.Errorf("%w: %s is missing or does not have the sum %s", maintenance.ErrFailed, file, image.SHA256)
 }
 
 // onClaimed is on, for work that must not touch a device which another run has drained.
@@ -165,6 +169,14 @@ func (d *Driver) Install(ctx context.Context, device maintenance.Device, image m
 		}
 		if err := s.checkHardware(); err != nil {
 			return err
+		}
+		// Days may have passed since the staging.
+		present, err := s.hasSum(file, image.SHA256)
+		if err != nil {
+			return err
+		}
+		if !present {
+			return errWrongImage(file, image)
 		}
 		reply, err := s.do(s.settings.installRequest(file))
 		if err != nil || reportsInstalled(reply) {

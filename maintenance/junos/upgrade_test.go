@@ -154,6 +154,7 @@ func TestAnInstallWithNoResultNeedsOtherProof(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			f := newFake(t, baseConfig)
+			f.fetched = true
 			f.next = c.next
 			f.replies["request-package-add"] = nest("output", c.output)
 			f.replies[c.lacks] = unknownRPC
@@ -162,6 +163,18 @@ func TestAnInstallWithNoResultNeedsOtherProof(t *testing.T) {
 				t.Errorf("got %v", err)
 			}
 		})
+	}
+}
+
+func TestAnImageThatChangedAfterItsStagingIsNotInstalled(t *testing.T) {
+	f := newFake(t, baseConfig)
+	must(t, f.driver(t).Stage(t.Context(), leaf, newImage))
+	f.with(func() {
+		f.replies["get-sha256-checksum-information"] = nest("checksum-information file-checksum checksum", "0123")
+	})
+	err := f.driver(t).Install(t.Context(), leaf, newImage)
+	if !errors.Is(err, m.ErrFailed) || f.installs != 0 {
+		t.Errorf("got %v after %d installs, want a failure and none", err, f.installs)
 	}
 }
 
