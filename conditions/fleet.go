@@ -24,6 +24,7 @@ type Fleet interface {
 // A Notifier is a Fleet that can say when it has news, which saves waiting for the next poll.
 type Notifier interface {
 	// Changed receives after something that Observe reports has changed.
+	// A nil or closed channel means no news.
 	Changed() <-chan struct{}
 }
 

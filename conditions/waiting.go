@@ -69,11 +69,16 @@ func (r Runner) await(ctx context.Context, wake time.Time, lastRound time.Durati
 }
 
 func sleep(ctx context.Context, d time.Duration, news <-chan struct{}) {
+	deadline := time.Now().Add(d)
 	timer := time.NewTimer(d)
 	defer timer.Stop()
 	select {
 	case <-timer.C:
-	case <-news:
+	case _, isOpen := <-news:
+		// A closed channel would otherwise end every wait at once.
+		if !isOpen {
+			sleep(ctx, time.Until(deadline), nil)
+		}
 	case <-ctx.Done():
 	}
 }

@@ -186,7 +186,10 @@ func (f *Fleet) passOn(news <-chan struct{}) {
 		select {
 		case <-f.ctx.Done():
 			return
-		case <-news:
+		case _, isOpen := <-news:
+			if !isOpen {
+				return
+			}
 			f.announce()
 		}
 	}
