@@ -29,7 +29,8 @@ type Discovery struct {
 	Platforms []string
 	// Defaults gives every device its user, port, sudo and settings.
 	Defaults Device
-	// MaxDevices bounds the number of names that are dialled. Zero means 1,000.
+	// MaxDevices bounds the number of names that are dialled. Zero means 1,000. The switches
+	// may hear a million neighbours together, and 1,000 more for each name that this adds.
 	MaxDevices int
 }
 
@@ -94,6 +95,9 @@ func (d Discovery) Run(ctx context.Context, seeds ...string) (Fabric, []Warning,
 		if err := ctx.Err(); err != nil {
 			return Fabric{}, nil, err
 		}
+		if err := w.checkNeighborCount(); err != nil {
+			return Fabric{}, nil, err
+		}
 		next = w.allowedNeighbors(w.switches[earlier:])
 	}
 	if len(w.switches) == 0 {
@@ -113,6 +117,21 @@ func (d Discovery) Run(ctx context.Context, seeds ...string) (Fabric, []Warning,
 func (w *walk) limit() int { return cmp.Or(w.MaxDevices, 1000) }
 
 func (w *walk) isPastLimit() bool { return len(w.dialled) > w.limit() }
+
+// checkNeighborCount bounds the memory, which the limit of each switch alone does not.
+func (w *walk) checkNeighborCount() error {
+	const usualDevices, neighborsEach = 1000, 1000
+	heard := 0
+	for _, s := range w.switches {
+		heard += len(s.Neighbors)
+	}
+	// The division keeps a huge MaxDevices from overflowing.
+	devices := max(w.limit(), usualDevices)
+	if (heard-1)/neighborsEach >= devices {
+		return fmt.Errorf("the switches hear %d neighbours together, and the limit is %d; allow fewer, or raise Discovery.MaxDevices", heard, devices*neighborsEach)
+	}
+	return nil
+}
 
 // prepare checks the terms, and turns the seeds into devices with no name yet.
 func (d Discovery) prepare(seeds []string) ([]Device, error) {

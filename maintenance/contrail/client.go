@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/daytwo/daytwo/maintenance/internal/httptoken"
@@ -34,13 +35,14 @@ type Client struct {
 	PageSize int           // zero means 1000
 }
 
-// list reads every object of a kind into all, a page at a time.
-func list[T any](ctx context.Context, c Client, kind string, all *[]T) error {
+// list reads every object of a kind into all, a page at a time. The listings of one
+// import share total, their count of objects, since all are in memory together.
+func list[T any](ctx context.Context, c Client, kind string, total *atomic.Int64, all *[]T) error {
 	seen := map[string]bool{}
 	marker := "None" // With no marker at all, the server does not page.
 	for range maxPages {
 		seen[marker] = true
-		objects, next, err := readPage[T](ctx, c, kind, marker, maxObjects-len(*all))
+		objects, next, err := readPage[T](ctx, c, kind, marker, total)
 		if err != nil {
 			return fmt.Errorf("listing %ss: %w", kind, err)
 		}
@@ -56,8 +58,8 @@ func list[T any](ctx context.Context, c Client, kind string, all *[]T) error {
 	return fmt.Errorf("listing %ss: there are more than %d pages", kind, maxPages)
 }
 
-// readPage returns at most room objects, and the next page's marker, which is empty after the last.
-func readPage[T any](ctx context.Context, c Client, kind, marker string, room int) (objects []T, next string, err error) {
+// readPage returns the objects, which it counts in total, and the next page's marker, which is empty after the last.
+func readPage[T any](ctx context.Context, c Client, kind, marker string, total *atomic.Int64) (objects []T, next string, err error) {
 	query := url.Values{
 		"detail":      {"true"},
 		"page_limit":  {strconv.Itoa(cmp.Or(c.PageSize, 1000))},
@@ -77,8 +79,8 @@ func readPage[T any](ctx context.Context, c Client, kind, marker string, room in
 	if json.Unmarshal(page[kind+"s"], &counted) != nil {
 		return nil, "", notAList
 	}
-	if len(counted) > room {
-		return nil, "", fmt.Errorf("there are more than %d objects", maxObjects)
+	if total.Add(int64(len(counted))) > maxObjects {
+		return nil, "", fmt.Errorf("there are more than %d objects in all listings together", maxObjects)
 	}
 	// An entry stays text for now, or each of its keys would become an object.
 	var entries []json.RawMessage

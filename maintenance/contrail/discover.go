@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -87,12 +88,13 @@ func (c Client) Discover(ctx context.Context) (maintenance.Fabric, []maintenance
 	}
 	c.Token = strings.TrimSpace(c.Token)
 	in := inventory{names: map[string]string{}}
+	var total atomic.Int64
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return list(ctx, c, "physical-router", &in.routers) })
-	group.Go(func() error { return list(ctx, c, "physical-interface", &in.interfaces) })
-	group.Go(func() error { return list(ctx, c, "virtual-port-group", &in.groups) })
-	group.Go(func() error { return list(ctx, c, "node-profile", &in.profiles) })
-	group.Go(func() error { return list(ctx, c, "device-image", &in.images) })
+	group.Go(func() error { return list(ctx, c, "physical-router", &total, &in.routers) })
+	group.Go(func() error { return list(ctx, c, "physical-interface", &total, &in.interfaces) })
+	group.Go(func() error { return list(ctx, c, "virtual-port-group", &total, &in.groups) })
+	group.Go(func() error { return list(ctx, c, "node-profile", &total, &in.profiles) })
+	group.Go(func() error { return list(ctx, c, "device-image", &total, &in.images) })
 	if err := group.Wait(); err != nil {
 		return maintenance.Fabric{}, nil, httptoken.Hide(err, c.Token)
 	}
