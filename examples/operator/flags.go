@@ -36,6 +36,7 @@ func parseFlags(flags *flag.FlagSet, args []string) (settings, error) {
 	flags.IntVar(&s.commands.MaxParallel, "max-parallel", 16, "checks at once, and also precaches and backups")
 	flags.DurationVar(&s.options.Step.PrecacheTimeout, "precache-timeout", 4*time.Hour, "the limit for each cluster's precache, from its own start")
 	flags.DurationVar(&s.options.Step.BackupTimeout, "backup-timeout", 20*time.Minute, "the limit for each cluster's backup, from its own start")
+	flags.IntVar(&s.options.Step.MaxObjectSize, "max-object-size", 0, "the most `bytes` that etcd takes for an upgrade; 0 means its default, 1.5 MiB")
 	flags.DurationVar(&s.settle, "settle", 10*time.Second, "how long a hub's controllers may take to follow a change")
 	flags.StringVar(&s.leaderNamespace, "leader-namespace", "", "where the leader's lease is; by default the pod's namespace")
 	flags.StringVar(&s.metricsAddress, "metrics-address", "0", "the `address` that serves /metrics, such as :8080; 0 means none")

@@ -95,9 +95,18 @@ func loadFiles(ctx context.Context, s Store, id int) ([]File, error) {
 	if err != nil {
 		return nil, err
 	}
+	counts, err := load[pieceCount](ctx, s, keyPieceCount, id)
+	if err != nil {
+		return nil, err
+	}
+	// A damaged size must not decide how much memory is taken.
+	room := 0
+	for _, c := range counts {
+		room += c.Count * pieceSize
+	}
 	size := 0
 	for _, f := range stored {
-		if f.Size < 0 {
+		if f.Size < 0 || f.Size > room-size {
 			return nil, fmt.Errorf("the plugin store is damaged: %s of plugin %d has the size %d", f.Path, id, f.Size)
 		}
 		size += f.Size

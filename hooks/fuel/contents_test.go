@@ -121,6 +121,7 @@ func TestAPluginWithDamagedPiecesIsNotDeployed(t *testing.T) {
 		{"a short piece", first, []byte(`"AAAA"`)},
 		{"a long piece", key(keyPiece, 1, 1), testenv.Must(json.Marshal(make([]byte, 1000)))},
 		{"a negative size", key(keyFiles, 1), []byte(`[{"path": "a", "size": -1}]`)},
+		{"a huge size", key(keyFiles, 1), []byte(`[{"path": "a", "size": 1000000000000000000}]`)},
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {

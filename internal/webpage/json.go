@@ -27,12 +27,21 @@ func Fail(w http.ResponseWriter, status int, message string) {
 	Reply(w, status, Problem{Message: message, Errors: []string{}})
 }
 
-// Decode reads a JSON body of at most 1 MiB, and refuses a key that T lacks. An empty body changes nothing.
+const maxBody = 1 << 20
+
+// Decode reads a body of one JSON value and at most 1 MiB, and refuses a key that T lacks. An empty body changes nothing.
 func Decode[T any](r *http.Request, into *T) error {
-	body := json.NewDecoder(http.MaxBytesReader(nil, r.Body, 1<<20))
+	body := json.NewDecoder(http.MaxBytesReader(nil, r.Body, maxBody))
 	body.DisallowUnknownFields()
 	err := body.Decode(into)
-	if err != nil && !errors.Is(err, io.EOF) {
+	if err == nil {
+		// The decoder stops after one value, and would leave the rest of the request undone.
+		_, err = body.Token()
+	}
+	if err == nil {
+		return errors.New("the body has more after its JSON value")
+	}
+	if !errors.Is(err, io.EOF) {
 		return fmt.Errorf("the body, of at most 1 MiB: %w", err)
 	}
 	return nil

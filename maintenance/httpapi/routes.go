@@ -72,14 +72,8 @@ func (h *Handler) fail(w http.ResponseWriter, err error) {
 	webpage.Fail(w, statusOf(err), h.mask().text(err.Error()))
 }
 
-const maxBodyBytes = 1 << 20
-
 func decode[T any](r *http.Request) (T, error) {
 	var body T
-	// The decoder stops at the end of the first value, so it may never come to its own limit.
-	if r.ContentLength > maxBodyBytes {
-		return body, badRequest(fmt.Errorf("the body must have at most %d bytes (1 MiB), got %d", maxBodyBytes, r.ContentLength))
-	}
 	if err := webpage.Decode(r, &body); err != nil {
 		return body, badRequest(err)
 	}
