@@ -6,7 +6,7 @@ require (
 	github.com/go-logr/logr v1.4.3
 	github.com/google/go-cmp v0.7.0
 	github.com/prometheus/client_golang v1.22.0
-	github.com/daytwo/daytwo v0.0.0-20261231080155-382bbb68c796
+	github.com/daytwo/daytwo v0.0.0-20261231105833-19593d77eb01
 	github.com/yuin/gopher-lua v1.1.2
 	k8s.io/api v0.34.1
 	k8s.io/apimachinery v0.34.1

@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/google/go-cmp v0.7.0
-	github.com/daytwo/daytwo v0.0.0-20261231080155-382bbb68c796
+	github.com/daytwo/daytwo v0.0.0-20261231105833-19593d77eb01
 	go.temporal.io/api v1.64.6
 	go.temporal.io/sdk v1.53.0
 	google.golang.org/protobuf v1.36.11
