@@ -8,6 +8,7 @@ import (
 
 // pieceSize is the most of a plugin's contents that goes through the [Store] in one call. A record
 // is copied several times on its way, as JSON and in the store, so a larger plugin is cut into pieces.
+// Never lower it: loadFiles would take the larger pieces of an existing store for damage.
 const pieceSize = 1 << 20
 
 // A storedFile is an item of a plugin's files record. It has either its Data or a Size.

@@ -138,7 +138,7 @@ func TestAPluginWithDamagedPiecesIsNotDeployed(t *testing.T) {
 	}
 }
 
-// The fixture's pieces are small, since their size is no part of the format.
+// The fixture's pieces are small, since the format sets only their largest size.
 func TestStoredPiecesOpen(t *testing.T) {
 	f := openStored(t, "pieces-v3.json", "a1")
 	f.hasFiles(1, pluginFiles("p", "tasks.yaml", commandTasks("x"), "deployment_scripts/empty", ""))
